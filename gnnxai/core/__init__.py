@@ -1,0 +1,1 @@
+"""The engine: instances, targets, explanations, and the contracts of explainers and metrics."""

@@ -1,0 +1,261 @@
+"""The result of explaining."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from gnnxai.core import segments
+from gnnxai.core.errors import require, require_count
+from gnnxai.core.explainer import GROUPS, Explainer, Scores, Seeds
+from gnnxai.core.instances import Instances
+from gnnxai.core.persist import load_instances, save_instances
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from torch_geometric.explain import Explanation as PyGExplanation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Scores for a batch of instances. `result[i]` is the same type, for one instance."""
+
+    instances: Instances
+    raw: Scores
+    classes: Tensor  # what was explained, per instance
+    seeds: Seeds
+    method: str
+    explainer: Explainer | None = None  # fitted; None after `load`
+    warnings: tuple[str, ...] = ()
+    approximation: str | None = None
+    seconds: float = float("nan")  # of fitting and explaining
+    fit_on: Instances | None = None
+
+    def __len__(self) -> int:
+        return len(self.instances)
+
+    def __repr__(self) -> str:
+        label = f", {self.approximation}" if self.approximation else ""
+        return f"Explanation({self.method}, {len(self)} instances, seeds={self.seeds}{label})"
+
+    def __iter__(self) -> Iterator["Explanation"]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, which: int | slice) -> "Explanation":
+        chosen = range(len(self))[which]
+        positions = list(chosen) if isinstance(chosen, range) else [chosen]
+        index = torch.tensor(positions, dtype=torch.long, device=self.instances.device)
+        units = self.instances.units_of(index)
+        nodes = segments.spans(self.instances.graph.node_ptr, index)[0]
+        cut = {
+            name: values[:, index if "feature" in name else nodes if "node" in name else units]
+            for name, values in self.raw.tensors().items()
+        }
+        return replace(
+            self,
+            instances=self.instances.select(index),
+            raw=Scores(**cut),
+            classes=self.classes[index],
+            seconds=self.seconds * len(index) / max(1, len(self)),
+        )
+
+    def _per_edge(self, values: Tensor) -> Tensor:
+        return values[:, self.instances.unit[self.instances.candidates]]
+
+    def _per_node(self, values: Tensor | None) -> Tensor | None:
+        return None if values is None else values[:, self.instances.candidate_nodes]
+
+    @property
+    def scores(self) -> Tensor:
+        """`[seeds, edges]`; higher is more important."""
+        return self._per_edge(self.raw.units)
+
+    @property
+    def edge_ids(self) -> Tensor:
+        """The columns of the input's `edge_index` that the scores belong to."""
+        return self.instances.edge_ids[self.instances.candidates]
+
+    @property
+    def edge_index(self) -> Tensor:
+        """Those edges, in the input's node ids."""
+        return self.instances.node_ids[
+            self.instances.graph.edge_index[:, self.instances.candidates]
+        ]
+
+    @property
+    def node_ids(self) -> Tensor:
+        """The input's nodes that `node_scores` belong to."""
+        return self.instances.node_ids[self.instances.candidate_nodes]
+
+    @property
+    def node_scores(self) -> Tensor | None:
+        return self._per_node(self.raw.nodes)
+
+    @property
+    def feature_scores(self) -> Tensor | None:
+        """`[seeds, features]` for one instance, else `[seeds, instances, features]`."""
+        return None if self.raw.features is None else self.raw.features.squeeze(1)
+
+    @property
+    def effects(self) -> Tensor | None:
+        """The causal effect of each thing screened: edges, nodes or features."""
+        if self.raw.feature_effects is not None:
+            return self.raw.feature_effects.squeeze(1)
+        if self.raw.effects is not None:
+            return self._per_edge(self.raw.effects)
+        return self._per_node(self.raw.node_effects)
+
+    @property
+    def groups(self) -> list[list[str]] | None:
+        """Per seed and edge: "strong", "redundant", "irrelevant" or "unscreened"."""
+        if self.raw.groups is None:
+            return None
+        return [[GROUPS[g] for g in row] for row in self._per_edge(self.raw.groups).tolist()]
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether every seed gave the same scores."""
+        return bool((self.raw.units == self.raw.units[:1]).all())
+
+    @cached_property
+    def ranks(self) -> Tensor:
+        """`[seeds, units]`: each unit's place in its instance, from 0.
+
+        Equal scores are ordered by a hash of the edge, the same for every seed and method.
+        """
+        batch = self.instances
+        return segments.ranks(self.raw.units, batch.unit_owner, batch.unit_ptr, batch.unit_keys)
+
+    def top_k(self, k: int) -> Tensor:
+        """`[seeds, edges]`: each instance's `k` best. Two tied directions count as one."""
+        require_count("k", k, 0)
+        return self._per_edge(self.ranks < k)
+
+    def _single(self, method: str) -> None:
+        require(len(self) == 1, f"{method}() takes one instance: use result[i].{method}().")
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per instance, edge and seed."""
+        import pandas as pd
+
+        batch = self.instances
+        source, dest = self.edge_index
+        columns = {
+            "instance": batch.ids[batch.graph.edge_owner[batch.candidates]],
+            "seed": torch.tensor(self.seeds, device=batch.device)[:, None],
+            "edge_id": self.edge_ids,
+            "source": source,
+            "target": dest,
+            "score": self.scores,
+            "rank": self._per_edge(self.ranks),
+        }
+        if self.raw.effects is not None:
+            columns["effect"] = self._per_edge(self.raw.effects)
+        shape = columns["score"].shape
+        frame = pd.DataFrame(
+            {k: v.expand(shape).flatten().cpu().numpy() for k, v in columns.items()}
+        )
+        if groups := self.groups:
+            frame["group"] = [group for row in groups for group in row]
+        return frame
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """The instance with each edge's mean `score`, its `std` over seeds and its `edge_id`."""
+        import networkx as nx
+
+        self._single("to_networkx")
+        pairs = [tuple(pair) for pair in self.edge_index.T.tolist()]
+        graph = nx.DiGraph() if len(set(pairs)) == len(pairs) else nx.MultiDiGraph()
+        graph.add_nodes_from(self.node_ids.tolist())
+        if self.instances.graph.centre is not None:
+            graph.graph["centre"] = int(self.instances.ids[0])
+        scores = self.scores.cpu().numpy().T
+        for (u, v), edge_id, values in zip(pairs, self.edge_ids.tolist(), scores, strict=True):
+            graph.add_edge(
+                u, v, edge_id=edge_id, score=float(values.mean()), std=float(values.std())
+            )
+        return graph
+
+    def to_pyg(self, data: Any = None) -> "PyGExplanation":
+        """A PyG `Explanation` whose `edge_mask` is the mean score, 0 outside the candidates.
+
+        It covers the whole input graph. A node's instance holds only part of that graph, so pass
+        the graph as `data` to have `x` and `edge_index` filled in.
+        """
+        from torch_geometric.explain import Explanation as PyGExplanation
+
+        self._single("to_pyg")
+        nodes, edges = self.instances.input_sizes[0].tolist()
+        scores = self.scores.mean(0)
+        found = {"edge_mask": scores.new_zeros(edges).index_copy(0, self.edge_ids, scores)}
+        if self.node_scores is not None:
+            mean = self.node_scores.mean(0)
+            found["node_mask"] = mean.new_zeros(nodes).index_copy(0, self.node_ids, mean)[:, None]
+        elif self.raw.features is not None:
+            found["node_mask"] = self.raw.features.mean(0)
+        graph = self.instances.graph
+        if graph.centre is None:
+            found["edge_index"] = self.edge_index
+            if (x := graph.attribute("x")) is not None:
+                found["x"] = x.clone()
+        else:
+            found["index"] = self.instances.ids
+            if data is not None:
+                found |= {"x": data.x, "edge_index": data.edge_index}
+        return PyGExplanation(**found, target=self.classes, num_nodes=nodes)
+
+    def plot(
+        self, path: str | Path | None = None, *, ax: "Axes | None" = None, top_k: int | None = None
+    ) -> "Figure":
+        """Draw importance as colour, and the seeds' agreement on the top `top_k` as width."""
+        from gnnxai.drawing import Picture, draw
+
+        self._single("plot")
+        batch = self.instances
+        k = min(6, max(1, batch.num_units // 4)) if top_k is None else top_k
+        picture = Picture(
+            nodes=self.node_ids.tolist(),
+            edges=[(u, v) for u, v in self.edge_index.T.tolist()],
+            edge_ids=self.edge_ids.tolist(),
+            scores=self.scores.cpu().numpy(),
+            chosen=self.top_k(k).cpu().numpy(),
+            top_k=k,
+            only_top=top_k is not None,
+            tied=bool((batch.unit_size > 1).any()),
+            centre=None if batch.graph.centre is None else int(batch.ids[0]),
+            notes=batch.graph.store.notes[int(batch.graph.graph_rows[0])],
+            title=self.method + (f" ({self.approximation})" if self.approximation else ""),
+        )
+        return draw(picture, ax, path)
+
+    def save(self, path: str | Path) -> None:
+        """Write the scores and their instances as one file. The fitted explainer is not kept."""
+        names = ("seeds", "method", "warnings", "approximation")
+        meta = {name: getattr(self, name) for name in names}
+        meta["seconds"] = None if self.seconds != self.seconds else self.seconds
+        tensors = {f"scores/{name}": values for name, values in self.raw.tensors().items()}
+        save_instances(Path(path), self.instances, meta, {**tensors, "classes": self.classes})
+
+    @staticmethod
+    def load(path: str | Path, device: str | torch.device = "cpu") -> "Explanation":
+        instances, meta, tensors = load_instances(Path(path), torch.device(device))
+        scores = {
+            k.removeprefix("scores/"): v for k, v in tensors.items() if k.startswith("scores/")
+        }
+        return Explanation(
+            instances,
+            Scores(**scores),
+            tensors["classes"],
+            tuple(meta["seeds"]),
+            meta["method"],
+            warnings=tuple(meta["warnings"]),
+            approximation=meta["approximation"],
+            seconds=float("nan") if meta["seconds"] is None else meta["seconds"],
+        )

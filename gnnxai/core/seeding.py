@@ -1,0 +1,54 @@
+"""Randomness that depends on a seed and an item's key, never on batching or global state."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+M = TypeVar("M", bound=torch.nn.Module)
+
+
+def mix(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
+    """Hash pairs of integers to well-spread int64 keys (the SplitMix64 finaliser)."""
+    salt = np.atleast_1d(np.asarray(second, dtype=np.int64)).view(np.uint64)
+    z = first.astype(np.int64, copy=False).view(np.uint64)
+    z = z + (salt + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return (z ^ (z >> np.uint64(31))).view(np.int64)
+
+
+def seed_keys(keys: Tensor, seeds: tuple[int, ...]) -> Tensor:
+    """One key per seed and item: `[seeds, items]`."""
+    salts = mix(np.array(seeds, dtype=np.int64), 7)[:, None]
+    return torch.from_numpy(mix(keys.cpu().numpy()[None], salts)).to(keys.device)
+
+
+def uniform(keys: Tensor, step: int = 0) -> Tensor:
+    """One draw per key, strictly inside (0, 1) so that its logit is finite."""
+    bits = mix(keys.cpu().numpy(), step).view(np.uint64) >> np.uint64(41)
+    return torch.from_numpy((bits.astype(np.float32) + 0.5) / 2**23).to(keys.device)
+
+
+def normal(keys: Tensor, step: int = 0) -> Tensor:
+    return torch.special.ndtri(uniform(keys, step))
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and put the caller's random state back afterwards."""
+    devices = list(range(torch.cuda.device_count())) if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices=devices):
+        torch.default_generator.manual_seed(seed)
+        for device in devices:
+            torch.cuda.default_generators[device].manual_seed(seed)
+        yield
+
+
+def built(build: Callable[[], M], device: torch.device) -> M:
+    """A module whose weights are drawn on the CPU, so that a seed means the same on any device."""
+    with torch.device("cpu"):
+        return build().to(device)

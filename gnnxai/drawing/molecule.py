@@ -1,0 +1,93 @@
+"""Molecules as skeletal formulas. RDKit places the atoms; without it a plain layout does."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gnnxai.drawing.network import layout
+from gnnxai.drawing.picture import INK, Picture
+
+_COLOURS = {"O": "#d7191c", "N": "#2b5fd9", "S": "#b8860b", "H": "#777777", "P": "#e6550d"}
+_COLOURS |= dict.fromkeys(("F", "Cl", "Br", "I"), "#1a9641")
+Bonds = dict[tuple[int, int], int]
+Formula = tuple[list[str], list[str], Bonds, np.ndarray]  # elements, labels, bond orders, places
+
+
+def _plain(picture: Picture) -> tuple[list[str], Bonds]:
+    orders = picture.notes.get("bond_orders")
+    bonds = {
+        (min(edge), max(edge)): int(orders[i]) if orders else 1
+        for edge, i in zip(picture.edges, picture.edge_ids, strict=True)
+    }
+    return picture.notes.get("elements") or [str(node) for node in picture.nodes], bonds
+
+
+def _with_rdkit(picture: Picture) -> Formula | None:
+    try:
+        from rdkit import Chem, rdBase
+        from rdkit.Chem import rdDepictor
+    except ImportError:
+        return None
+    elements, bonds = _plain(picture)
+    labels = elements
+    with rdBase.BlockLogs():
+        if "elements" in picture.notes:
+            molecule = Chem.RWMol()
+            for element in elements:
+                molecule.AddAtom(Chem.Atom(element))
+            for (u, v), order in bonds.items():
+                molecule.AddBond(u, v, Chem.BondType.values[order])
+            molecule.UpdatePropertyCache(strict=False)
+        else:
+            molecule = Chem.MolFromSmiles(picture.notes["smiles"])
+            if molecule is None or molecule.GetNumAtoms() != len(picture.nodes):
+                return None
+            Chem.Kekulize(molecule)
+            found = {
+                tuple(sorted((b.GetBeginAtomIdx(), b.GetEndAtomIdx()))): int(
+                    b.GetBondTypeAsDouble()
+                )
+                for b in molecule.GetBonds()
+            }
+            if set(found) != set(bonds):  # the graph numbers its atoms in another order
+                return None
+            bonds = {pair: found[pair] for pair in bonds}
+            elements, labels = [atom.GetSymbol() for atom in molecule.GetAtoms()], []
+            for atom, element in zip(molecule.GetAtoms(), elements, strict=True):
+                count, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
+                shown = element != "C" or charge or not atom.GetDegree()
+                hydrogens = ("", "H", "H₂", "H₃", "H₄")[min(count, 4)] if shown else ""
+                labels.append(element + hydrogens + "⁺" * max(charge, 0) + "⁻" * max(-charge, 0))
+        rdDepictor.Compute2DCoords(molecule)
+    return elements, labels, bonds, molecule.GetConformer().GetPositions()[:, :2]
+
+
+def draw_molecule(picture: Picture, ax: Axes) -> None:
+    formula = _with_rdkit(picture)
+    if formula is None:
+        (elements, bonds), found = _plain(picture), layout(picture)
+        formula = elements, elements, bonds, np.array([found[node] for node in picture.nodes])
+    elements, labels, bonds, place = formula
+    for stroke in picture.strokes(merge=True):
+        ends = place[[stroke.source, stroke.dest]]
+        ax.plot(*ends.T, color=stroke.colour, lw=2.5 + 1.3 * stroke.width, solid_capstyle="round")
+    for (u, v), order in bonds.items():
+        side = (place[v] - place[u])[::-1] * (0.14, -0.14)
+        for line in range(max(order, 1)):
+            ax.plot(*(place[[u, v]] + side * (line - (order - 1) / 2)).T, color=INK, lw=0.8)
+    ax.scatter(*place.T, s=3, c=INK, zorder=3, gid="nodes")
+    box = {"boxstyle": "round,pad=0.08", "fc": "white", "ec": "none"}
+    for (x, y), element, label in zip(place, elements, labels, strict=True):
+        if label != "C":
+            colour, size = _COLOURS.get(element, INK), 6 if label == "H" else 8
+            ax.text(
+                x,
+                y,
+                label,
+                color=colour,
+                size=size,
+                ha="center",
+                va="center",
+                bbox=box,
+                parse_math=False,
+            )
+    ax.set_aspect("equal", adjustable="datalim")
