@@ -1,0 +1,92 @@
+"""Finding, downloading and reading zip archives. Nothing is ever unpacked to disk."""
+
+import http.client
+import os
+import urllib.request
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from gnnxai.core.errors import DataError, log
+from gnnxai.core.progress import progress
+from gnnxai.core.storage import atomic, home
+
+MAX_BYTES = 2 * 1024**3
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+
+def fetch(url: str) -> Path:
+    """The archive that `url` names: from the mirror, an earlier download, or the address."""
+    name = url.rsplit("/", 1)[-1]
+    mirror = os.environ.get("GNNXAI_MIRROR")
+    if mirror and (Path(mirror).expanduser() / name).is_file():
+        return Path(mirror).expanduser() / name
+    path = home() / "downloads" / name
+    if path.exists():
+        if zipfile.is_zipfile(path):
+            return path
+        log.warning("%s is cut off or damaged. Downloading it again.", path)
+    try:
+        with atomic(path) as scratch:
+            with urllib.request.urlopen(url, timeout=30) as reply, scratch.open("wb") as file:
+                for block in progress(iter(lambda: reply.read(1 << 20), b""), f"{name} (MiB)"):
+                    file.write(block)
+            with zipfile.ZipFile(scratch) as archive:
+                _check(archive, Path(name), MAX_BYTES)
+                if archive.testzip() is not None:
+                    raise zipfile.BadZipFile("a checksum is wrong")
+    except (OSError, http.client.HTTPException, *_DAMAGE) as error:
+        raise DataError(
+            f"Could not download {url} ({error}). Fetch it yourself and put it in {path.parent}, "
+            "or in the folder that GNNXAI_MIRROR names."
+        ) from error
+    return path
+
+
+def _check(archive: zipfile.ZipFile, path: Path, max_bytes: int) -> None:
+    for member in archive.infolist():
+        name = PurePosixPath(member.filename.replace("\\", "/"))
+        if name.is_absolute() or ".." in name.parts or member.filename[1:2] == ":":
+            raise DataError(f"{path}: {member.filename!r} points outside the archive's folder.")
+    size = sum(member.file_size for member in archive.infolist())
+    if size > max_bytes:
+        raise DataError(
+            f"{path} unpacks to {size:,} bytes, past the limit of {max_bytes:,} (max_bytes)."
+        )
+
+
+def read_text_files(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, bytes]:
+    """The `.txt` files of a zip or a folder, by relative name, less hidden ones."""
+
+    def wanted(name: str) -> bool:
+        hidden = any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
+        return name.lower().endswith(".txt") and not hidden
+
+    if path.is_dir():
+        found = [*path.glob("*"), *path.glob("*/*"), *path.glob("*/raw/*")]
+        names = [file.relative_to(path).as_posix() for file in found if file.is_file()]
+        return {name: (path / name).read_bytes() for name in sorted(names) if wanted(name)}
+    if not path.exists():
+        raise DataError(f"{path} does not exist.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check(archive, path, max_bytes)
+            return {
+                name.replace("\\", "/"): archive.read(name)
+                for name in archive.namelist()
+                if wanted(name.replace("\\", "/"))
+            }
+    except _DAMAGE as error:
+        raise DataError(f"{path} is not a whole zip archive ({error}). Replace it.") from error
+
+
+def decode(raw: bytes) -> str:
+    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, any line ends."""
+    if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        text = raw.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = raw.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u2212", "-").rstrip("\x1a")

@@ -1,0 +1,90 @@
+"""What every data set loader returns."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from gnnxai.core.errors import DataError, require, require_number
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Graphs with labels `y`. An instance is a graph, or a node of the only graph.
+
+    `truth(i)` marks the edges of instance `i`'s graph that are its ground truth, and `motif`
+    lists the instances that have one.
+    """
+
+    task: str
+    graphs: Sequence[Data]
+    classes: Sequence[str]
+    split: dict[str, list[int]]
+    motif: list[int] = field(default_factory=list)
+    truth: Callable[[int], Tensor] | None = None
+    warnings: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.graphs) if self.task == "graph" else self.graphs[0].num_nodes
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the content, so that caches follow the data and not its name."""
+        digest = hashlib.sha256(repr((self.task, self.split, self.motif)).encode())
+        for graph in self.graphs:
+            for key, value in sorted(graph.to_dict().items()):
+                if isinstance(value, Tensor):
+                    digest.update(f"{key}{tuple(value.shape)}".encode())
+                    digest.update(value.contiguous().numpy().reshape(-1).data)
+        return digest.hexdigest()[:20]
+
+
+def random_split(
+    count: int, seed: int, train: float = 0.8, val: float = 0.1
+) -> dict[str, list[int]]:
+    if count < 3:
+        raise DataError(f"A training, validation and test split needs 3 instances; got {count}.")
+    order = np.random.default_rng(seed).permutation(count).tolist()
+    held = max(1, round(count * val))
+    first = min(round(count * train), count - held - 1)
+    parts = {"train": order[:first], "val": order[first:][:held], "test": order[first + held :]}
+    return {name: sorted(part) for name, part in parts.items()}
+
+
+def encode_labels(labels: Sequence[str]) -> tuple[list[int], list[str]]:
+    """Number the classes in sorted order: by value for numbers, else as words in any case."""
+    keys: list[float] | list[str]
+    try:
+        keys = [float(label) for label in labels]
+        names = {key: f"{key:g}" for key in sorted(set(keys))}
+        number: dict[float | str, int] = {key: i for i, key in enumerate(names)}
+        return [number[key] for key in keys], list(names.values())
+    except ValueError:
+        keys = [label.strip().casefold() for label in labels]
+        number = {key: i for i, key in enumerate(sorted(set(keys)))}
+        return [number[key] for key in keys], [str(key) for key in number]
+
+
+def classification(
+    graphs: Sequence[Data], classes: Sequence[str], seed: int, source: object
+) -> dict[str, list[int]]:
+    """Check that a user's labels are classes that a target can learn, and split 80/10/10."""
+    require(len(classes) > 1, f"{source} has only one class ({classes[0]}), so nothing to learn.")
+    require(
+        len(classes) <= max(2, len(graphs) // 2),
+        f"{source} has {len(classes)} different labels for {len(graphs)} graphs. The command line "
+        "trains classifiers only; explain a regression model through the Python interface.",
+    )
+    require_number("dataset.seed", seed)
+    return random_split(len(graphs), seed)
+
+
+def undirected(pairs: Sequence[tuple[int, int]]) -> Tensor:
+    """An `edge_index` with both directions of each pair, side by side."""
+    both = [edge for u, v in pairs for edge in ((u, v), (v, u))]
+    return torch.tensor(both, dtype=torch.long).reshape(-1, 2).T.contiguous()

@@ -1,0 +1,34 @@
+"""MixMotif: the motif gives the label, and with bias γ the base graph gives it away."""
+
+import networkx as nx
+import numpy as np
+import torch
+from torch_geometric.data import Data
+
+from gnnxai.core.errors import require_number
+from gnnxai.datasets.base import Dataset, random_split, undirected
+from gnnxai.datasets.motifs import CYCLE, FEATURES, GRID, HOUSE
+
+PER_CLASS = 1000
+
+
+def load(gamma: float = 0.0, seed: int = 0) -> Dataset:
+    require_number("dataset.gamma", gamma, 0, 1)
+    bases = [nx.balanced_tree(2, 3), nx.ladder_graph(7), nx.wheel_graph(15)]
+    rng = np.random.default_rng(seed)
+    mismatched = round(PER_CLASS * (1 - gamma) / 3)
+    graphs, truth = [], []
+    for label, motif in enumerate((CYCLE, HOUSE, GRID)):
+        size = max(map(max, motif)) + 1
+        for kind, base in enumerate(bases):
+            offset = len(base)
+            edges = [*base.edges, *((u + offset, v + offset) for u, v in motif)]
+            for _ in range(PER_CLASS - 2 * mismatched if kind == label else mismatched):
+                link = int(rng.integers(offset)), offset + int(rng.integers(size))
+                edge_index = undirected([*edges, link])
+                x = torch.ones(offset + size, FEATURES)
+                graphs.append(Data(x=x, edge_index=edge_index, y=torch.tensor([label]), base=kind))
+                truth.append((edge_index >= offset).all(0))
+    split = random_split(len(graphs), seed, train=0.5, val=0.2)
+    classes = ("cycle", "house", "grid")
+    return Dataset("graph", graphs, classes, split, split["test"], truth.__getitem__)
