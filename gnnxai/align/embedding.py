@@ -1,0 +1,61 @@
+"""Alignment by absolute distance: the sum of ‖h − ĥ‖² (Equation 4)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from gnnxai.align.base import Alignment
+from gnnxai.core.errors import require_choice
+from gnnxai.core.instances import Instances
+from gnnxai.core.segments import total
+from gnnxai.core.target import Output, Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding(Alignment):
+    """`gradient_weighted` aligns ∂f/∂h ⊙ h, with each instance's weights scaled to mean square 1."""
+
+    gradient_weighted: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("align.gradient_weighted", self.gradient_weighted, (True, False))
+
+    def _importance(self, target: Target, instances: Instances, classes: Tensor) -> list[Tensor]:
+        graph, rows = instances.graph, self.rows(instances)
+        ones = torch.ones(graph.num_edges, device=graph.device, requires_grad=True)
+        output = target.run(graph, ones)
+        margin = target.margin(output.logits, classes).sum()
+        slopes = torch.autograd.grad(margin, output.embeddings, materialize_grads=True)
+        owner = torch.arange(len(graph), device=graph.device)
+        if self.scope == "nodes":
+            owner = graph.batch if rows is None else graph.batch[rows]
+        squares = []
+        for slope in self.vectors(
+            graph, Output(output.logits, [s.abs() for s in slopes], {}), rows
+        ):
+            size = total(slope.square().mean(1), owner, len(graph)) / torch.bincount(owner)
+            squares.append(slope.square() / size[owner, None].clamp(min=1e-30))
+        return squares
+
+    def bind(
+        self, target: Target, instances: Instances, classes: Tensor
+    ) -> Callable[[Output], Tensor]:
+        assert self.scales is not None
+        graph, rows = instances.graph, self.rows(instances)
+        with torch.no_grad():
+            original = self.vectors(graph, target.run(graph), rows)
+        factors = [
+            h.new_full((1,), self.weight / s) for h, s in zip(original, self.scales, strict=True)
+        ]
+        if self.gradient_weighted:
+            importance = self._importance(target, instances, classes)
+            factors = [a * b for a, b in zip(factors, importance, strict=True)]
+
+        def loss(output: Output) -> Tensor:
+            terms = zip(self.vectors(graph, output, rows), original, factors, strict=True)
+            return torch.stack([((new - old).square() * f).sum() for new, old, f in terms]).sum()
+
+        return loss

@@ -1,0 +1,164 @@
+"""`explain` and `evaluate`."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from gnnxai.core.checks import check
+from gnnxai.core.errors import DataError, require, require_choice
+from gnnxai.core.explainer import Explainer
+from gnnxai.core.explanation import Explanation
+from gnnxai.core.instances import Instances
+from gnnxai.core.metric import Metric
+from gnnxai.core.prepare import as_integers, prepare
+from gnnxai.core.running import run
+from gnnxai.core.seeding import seeded
+from gnnxai.core.target import Target
+from gnnxai.metrics import AccAuc, Auroc, Contrastivity, Fidelity, MotifGap, Sanity, Shd, Time
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+METRICS: dict[str, type[Metric]] = {
+    "auroc": Auroc,
+    "shd": Shd,
+    "fidelity": Fidelity,
+    "acc_auc": AccAuc,
+    "contrastivity": Contrastivity,
+    "sanity": Sanity,
+    "time": Time,
+    "motif_gap": MotifGap,
+}
+
+
+def _classes(target: Target, instances: Instances, classes: Any) -> Tensor | None:
+    if classes is None:
+        return None
+    require(not target.regression, "classes= has no meaning for a regression.")
+    chosen = as_integers("classes", classes)
+    count = target.predict(instances.graph.take(instances.ids.new_zeros(1))[0]).size(1)
+    require(
+        len(chosen) in (1, len(instances)),
+        f"classes must be one class, or one for each of the {len(instances)} instances.",
+    )
+    for value in set(chosen):
+        require(0 <= value < count, f"Class {value} does not exist: the model has {count} classes.")
+    return torch.tensor(chosen, device=instances.device).expand(len(instances)).clone()
+
+
+def explain(
+    target: Target,
+    graphs: Data | Iterable[Data],
+    explainer: Explainer,
+    *,
+    seeds: int | Iterable[int] | None = None,
+    nodes: Any = None,
+    classes: Any = None,
+    fit_on: Any = None,
+    directed: bool = False,
+) -> Explanation:
+    """Explain the target's predictions for graphs, or for `nodes` of one graph.
+
+    Args:
+        seeds: One row of scores for each. By default seed 0, or a fitted explainer's seeds.
+        classes: The class to explain, for all or for each. By default the predicted one.
+        fit_on: The graphs (or nodes) that a learned explainer is fitted on. By default those that
+            are explained. An explainer that is already fitted is not fitted again.
+        directed: Score each column of `edge_index` by itself. By default the two directions of
+            an edge share a score in graphs where every edge has its reverse.
+    """
+    require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
+    require(
+        isinstance(explainer, Explainer),
+        "explainer must be a gnnxai explainer, as in GNNExplainer(). Wrap one of PyG's "
+        f"algorithms in gnnxai.pyg.FromPyG. Got {explainer!r}.",
+    )
+    require_choice("directed", directed, (True, False, "auto"))
+    chosen = (explainer.fitted_seeds or (0,)) if seeds is None else as_integers("seeds", seeds)
+    require(len(set(chosen)) == len(chosen), f"seeds must differ; got {list(chosen)}.")
+    require(0 <= min(chosen) <= max(chosen) < 2**32, "seeds must lie between 0 and 2**32 - 1.")
+    with torch.inference_mode(False), seeded(0):
+        instances = prepare(target, graphs, nodes, directed is True)
+        explained, training, fit_classes = _classes(target, instances, classes), None, None
+        if fit_on is not None:
+            source = (fit_on, None) if target.task == "graph" else (graphs, fit_on)
+            training = prepare(target, *source, directed is True)
+            if explained is not None and len(as_integers("classes", classes)) == 1:
+                fit_classes = explained[:1].expand(len(training))
+        return run(target, instances, explainer, tuple(chosen), explained, training, fit_classes)
+
+
+def cut_truth(instances: Instances, masks: Any) -> Tensor:
+    """Masks over each input graph's edges, cut to the candidate edges."""
+    if hasattr(masks, "ndim") and masks.ndim == 1:
+        shared = instances.graph.centre is not None or len(instances) == 1
+        require(shared, "ground_truth must hold one mask per graph.")
+        masks = [masks] * len(instances)
+    masks = list(masks)
+    require(
+        len(masks) == len(instances),
+        f"ground_truth has {len(masks)} masks for {len(instances)} instances.",
+    )
+    counts = torch.bincount(instances.graph.edge_owner[instances.candidates], minlength=len(masks))
+    ids = instances.edge_ids[instances.candidates].split(counts.tolist())
+    parts = []
+    for i, (mask, edges) in enumerate(
+        zip(masks, instances.input_sizes[:, 1].tolist(), strict=True)
+    ):
+        values = torch.as_tensor(mask, device=instances.device)
+        if values.shape != (edges,) or not ((values[ids[i]] == 0) | (values[ids[i]] == 1)).all():
+            raise DataError(
+                f"ground_truth[{i}] must be 0 or 1 for each of its graph's {edges} edges; it has "
+                f"shape {tuple(values.shape)}."
+            )
+        parts.append(values[ids[i]].bool())
+    return torch.cat(parts)
+
+
+def evaluate(
+    target: Target,
+    result: Explanation,
+    metrics: Sequence[str | Metric] | str = ("fidelity",),
+    ground_truth: Any = None,
+) -> "pd.DataFrame":
+    """One row per measure, or per point `x` of a curve, with its mean and spread over seeds.
+
+    `ground_truth` holds, per instance, a 0/1 mask over the columns of its graph's `edge_index`.
+    `undefined` counts the values that do not exist; they are left out of the means.
+    """
+    import pandas as pd
+
+    chosen = []
+    for metric in [metrics] if isinstance(metrics, str | Metric) else metrics:
+        if not isinstance(metric, Metric):
+            require_choice("A metric", metric, METRICS)
+            metric = METRICS[metric]()
+        metric.check(ground_truth is not None, target.regression)
+        require(
+            result.explainer is not None or not metric.needs_explainer,
+            f"{type(metric).__name__} explains again, and a loaded result has no explainer.",
+        )
+        chosen.append(metric)
+    graph = result.instances.graph
+    require((graph.centre is None) == (target.task == "graph"), "The result is for another task.")
+    rows = []
+    with torch.inference_mode(False), seeded(0):
+        if not target.traits.checked:
+            check(target, result[:4].instances.graph)
+        truth = None if ground_truth is None else cut_truth(result.instances, ground_truth)
+        for metric in chosen:
+            for name, values in metric.measure(target, result, truth).items():
+                summary = values.summary()
+                points = [(None, summary["mean"], summary["std"])]
+                if values.x is not None:
+                    points = list(zip(summary["x"], summary["mean"], summary["std"], strict=True))
+                rest = summary["undefined"], values.higher_is_better
+                rows += [(name, *point, *rest) for point in points]
+    columns = ["metric", "x", "mean", "std", "undefined", "higher_is_better"]
+    frame = pd.DataFrame(rows, columns=columns).astype({"x": float, "mean": float, "std": float})
+    if result.approximation:
+        frame["approximation"] = result.approximation
+    return frame.set_index("metric", drop=False).rename_axis(None)

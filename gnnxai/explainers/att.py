@@ -1,0 +1,93 @@
+"""ATT: the attention of a separate network that is trained to agree with the target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.nn import GATConv, global_max_pool, global_mean_pool
+
+from gnnxai.core.errors import require_count, require_number
+from gnnxai.core.explainer import population
+from gnnxai.core.graph import Graph
+from gnnxai.core.instances import Instances
+from gnnxai.core.seeding import built
+from gnnxai.core.target import Target
+from gnnxai.explainers.inputs import node_features
+from gnnxai.explainers.learned import Learned, descend, shuffled
+
+
+class _Network(nn.Module):
+    def __init__(self, features: int, outputs: int, pools: bool, method: "Attention") -> None:
+        super().__init__()
+        width = method.hidden * method.heads
+        self.embed = nn.Linear(features, width)
+        self.convs = nn.ModuleList(
+            GATConv(width, method.hidden, method.heads, add_self_loops=False)
+            for _ in range(method.layers)
+        )
+        self.head = nn.Linear(width * (2 if pools else 1), outputs)
+
+    def forward(self, graph: Graph) -> tuple[Tensor, Tensor]:
+        """Predictions, and each edge's attention averaged over layers and heads."""
+        h = self.embed(graph.constant("att", lambda: node_features(graph))).relu()
+        loops = torch.arange(graph.num_nodes, device=graph.device).expand(2, -1)
+        edges, attention = torch.cat([graph.edge_index, loops], dim=1), []
+        for conv in self.convs:
+            h, (_, weights) = conv(h, edges, return_attention_weights=True)
+            h = F.elu(h)
+            attention.append(weights[: graph.num_edges].mean(1))
+        if graph.centre is None:
+            h = torch.cat([global_max_pool(h, graph.batch), global_mean_pool(h, graph.batch)], 1)
+        return self.head(h if graph.centre is None else h[graph.centre]), torch.stack(
+            attention
+        ).mean(0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attention(Learned):
+    """Trains on the wider data for `steps` updates. Its scores do not depend on the class."""
+
+    steps: int = 500
+    lr: float = 0.01
+    hidden: int = 8
+    heads: int = 2
+    layers: int = 3
+    batch_size: int = 64
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "hidden", "heads", "layers", "batch_size"):
+            require_count(name, getattr(self, name))
+        require_number("lr", self.lr)
+
+    def trainer(
+        self, target: Target, instances: Instances, classes: Tensor
+    ) -> Callable[[], nn.Module]:
+        data = population(instances)
+        logits = target.predict(data)
+        labels, pools = target.decide(logits), data.centre is None
+        features = node_features(instances.graph.take(instances.ids.new_zeros(1))[0]).size(1)
+        criterion = F.mse_loss if target.regression else F.cross_entropy
+
+        def train() -> nn.Module:
+            network = built(lambda: _Network(features, logits.size(1), pools, self), data.device)
+            optimiser = torch.optim.Adam(network.parameters(), self.lr, fused=True)
+            for _ in range(self.steps):
+                index = shuffled(len(data), data.device)[: self.batch_size]
+                graph, wanted = (data.take(index)[0], labels[index]) if pools else (data, labels)
+                descend(optimiser, criterion(network(graph)[0], wanted))
+            return network
+
+        return train
+
+    def score(
+        self, network: nn.Module, target: Target, instances: Instances, classes: Tensor
+    ) -> Tensor:
+        graph = instances.graph
+        if graph.centre is None:
+            attention = network(graph)[1]
+        else:  # a crop would change the attention near its border
+            whole = population(instances)
+            attention = network(whole)[1][whole.edge_rows.argsort()][graph.edge_rows]
+        return instances.to_units(attention) / instances.unit_size

@@ -1,0 +1,94 @@
+"""CXPlain (Schwab and Karlen 2019): learn to predict leave-one-out effects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gnnxai.core.errors import require_count, require_number
+from gnnxai.core.explainer import Scores, in_chunks
+from gnnxai.core.instances import Instances
+from gnnxai.core.seeding import built
+from gnnxai.core.segments import log_softmax, total
+from gnnxai.core.target import Target
+from gnnxai.explainers.inputs import embeddings
+from gnnxai.explainers.learned import Learned, descend, shuffled
+from gnnxai.explainers.trials import leave_one_out
+
+
+def _inputs(target: Target, instances: Instances, classes: Tensor) -> Tensor:
+    """Per unit: the target's embeddings of its ends and of its instance, and the class."""
+    graph = instances.graph
+    h = embeddings(target, graph)
+    if graph.centre is None:
+        whole = (total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T
+    else:
+        whole = h[graph.centre]
+    if not target.regression:
+        count = target.predict(graph.take(classes.new_zeros(1))[0]).size(1)
+        whole = torch.cat([whole, F.one_hot(classes, count)], dim=1)
+    source, dest = h[instances.unit_ends]
+    tied = instances.unit_size[:, None] > 1
+    ends = [
+        torch.where(tied, source.maximum(dest), source),
+        torch.where(tied, source.minimum(dest), dest),
+    ]
+    return torch.cat([*ends, whole[instances.unit_owner]], dim=1)
+
+
+class _Network(nn.Module):
+    def __init__(self, inputs: Tensor, hidden: int) -> None:
+        super().__init__()
+        spread = inputs.std(0, correction=0)
+        self.mean, self.std = inputs.mean(0), spread + 0.1 * spread.mean() + 1e-8
+        self.layers = nn.Sequential(
+            *(nn.Linear(inputs.size(1), hidden), nn.ReLU()),
+            *(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1)),
+        )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layers((inputs - self.mean) / self.std)[:, 0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CXPlain(Learned):
+    """One softmax-output network, fitted by KL to each instance's share of the loss increases."""
+
+    epochs: int = 100
+    lr: float = 0.01
+    hidden: int = 32
+    batch_size: int = 64
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "hidden", "batch_size"):
+            require_count(name, getattr(self, name))
+        require_number("lr", self.lr)
+
+    def trainer(
+        self, target: Target, instances: Instances, classes: Tensor
+    ) -> Callable[[], nn.Module]:
+        found = in_chunks(lambda *c: Scores(leave_one_out(target, *c)[None]), instances, classes)
+        owner, count = instances.unit_owner, len(instances)
+        rises = found.units[0].clamp(min=0)
+        shares = (rises / total(rises, owner, count)[owner].clamp(min=1e-300)).float()
+        inputs = _inputs(target, instances, classes)
+
+        def train() -> nn.Module:
+            network = built(lambda: _Network(inputs, self.hidden), instances.device)
+            optimiser = torch.optim.Adam(network.parameters(), self.lr, fused=True)
+            for _ in range(self.epochs if len(inputs) else 0):
+                for index in shuffled(count, instances.device).split(self.batch_size):
+                    units = instances.units_of(index)
+                    predicted = log_softmax(network(inputs[units]), owner[units], count)
+                    descend(optimiser, -(shares[units] * predicted).sum() / len(index))
+            return network
+
+        return train
+
+    def score(
+        self, network: nn.Module, target: Target, instances: Instances, classes: Tensor
+    ) -> Tensor:
+        logits = network(_inputs(target, instances, classes)).double()
+        return log_softmax(logits, instances.unit_owner, len(instances)).exp()

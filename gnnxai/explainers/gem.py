@@ -1,0 +1,134 @@
+"""Gem (Lin et al. 2021): a graph auto-encoder trained on distilled explanations."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gnnxai.core.errors import require_count, require_number
+from gnnxai.core.explainer import Scores, in_chunks
+from gnnxai.core.graph import Graph
+from gnnxai.core.instances import Instances
+from gnnxai.core.seeding import built
+from gnnxai.core.segments import gram_norm, total
+from gnnxai.core.target import Target
+from gnnxai.explainers.distill import distill
+from gnnxai.explainers.inputs import hops_from_centre, node_features
+from gnnxai.explainers.learned import Learned, descend, shuffled
+from gnnxai.explainers.skeleton import skeleton, smooth
+
+COLOURS = 61
+
+
+class _Batch(NamedTuple):
+    graph: Graph
+    features: Tensor
+    ends: Tensor  # of each unit, among the graph's nodes
+    owner: Tensor
+
+
+def _batch(instances: Instances) -> _Batch:
+    """Features plus hops from the centre, or plus a hashed Weisfeiler–Lehman colour."""
+    graph = skeleton(instances)
+    x = node_features(instances.graph)[graph.node_rows]
+    if graph.centre is None:
+        own = (x[:, :-1].argmax(1) + 1 if x.size(1) > 1 else torch.ones_like(graph.batch)) * 7919
+        around = total(own[graph.edge_index[0]] ** 2 % 104729, graph.edge_index[1], len(x))
+        extra = F.one_hot((own + around) % COLOURS, COLOURS)
+    else:
+        extra = F.one_hot(hops_from_centre(graph, 4), 5)
+    ends = (instances.candidate_nodes.cumsum(0) - 1)[instances.unit_ends]
+    return _Batch(graph, smooth(graph, torch.cat([x, extra], dim=1)), ends, instances.unit_owner)
+
+
+class _Encoder(nn.Module):
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(features, 32), nn.Linear(32, 32)
+        self.latent = nn.Linear(32, 2 * 16)
+
+    def forward(self, batch: _Batch) -> Tensor:
+        h = self.second(smooth(batch.graph, self.first(batch.features).relu())).relu()
+        mean, log_std = self.latent(smooth(batch.graph, h)).chunk(2, dim=1)
+        return mean + torch.randn_like(mean) * (log_std - 2).exp() if self.training else mean
+
+
+def _inner(z: Tensor, ends: Tensor) -> Tensor:
+    return (z.index_select(0, ends[0]) * z.index_select(0, ends[1])).sum(1)
+
+
+def _loss(z: Tensor, batch: _Batch, weights: Tensor) -> Tensor:
+    """The mean squared error of ZZᵀ against weights + I over all node pairs, less a constant."""
+    graph, count = batch.graph, len(batch.graph)
+    matched = total(2 * weights * _inner(z, batch.ends), batch.owner, count)
+    matched = matched + total(z.square().sum(1), graph.batch, count)
+    return ((gram_norm(z, graph.batch, count) - 2 * matched) / graph.node_ptr.diff() ** 2).mean()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gem(Learned):
+    """A setting left at None takes the authors' value for the task.
+
+    Args:
+        size: K, the edges that distillation keeps: 6 for nodes, 20 for graphs.
+        epochs: 100 or 300.
+        lr: 0.003 or 0.01.
+        batch_size: 32 or 128.
+    """
+
+    size: int | None = None
+    epochs: int | None = None
+    lr: float | None = None
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("size", "epochs", "batch_size"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name))
+        if self.lr is not None:
+            require_number("lr", self.lr)
+
+    def trainer(
+        self, target: Target, instances: Instances, classes: Tensor
+    ) -> Callable[[], nn.Module]:
+        nodes = target.task == "node"
+        size = self.size or (6 if nodes else 20)
+        found = in_chunks(
+            lambda *c: Scores(distill(target, *c, size)[None]), instances, classes, 1, 100_000
+        )
+
+        def labelled(index: Tensor) -> tuple[_Batch, Tensor]:
+            return _batch(instances.select(index)), found.units[0, instances.units_of(index)]
+
+        def train() -> nn.Module:
+            order, held = shuffled(len(instances), instances.device), len(instances) // 10
+            validation = labelled(order[:held] if held else order)
+            batches = [
+                labelled(i) for i in order[held:].split(self.batch_size or (32 if nodes else 128))
+            ]
+            network = built(lambda: _Encoder(validation[0].features.size(1)), instances.device)
+            optimiser = torch.optim.Adam(
+                network.parameters(), self.lr or (0.003 if nodes else 0.01), fused=True
+            )
+            best, state = torch.inf, copy.deepcopy(network.state_dict())
+            for _ in range(self.epochs or (100 if nodes else 300)):
+                for batch, weights in batches:
+                    descend(optimiser, _loss(network.train()(batch), batch, weights), clip=1.0)
+                with torch.no_grad():
+                    loss = float(_loss(network.eval()(validation[0]), *validation))
+                if loss < best:
+                    best, state = loss, copy.deepcopy(network.state_dict())
+            network.load_state_dict(state)
+            return network
+
+        return train
+
+    def score(
+        self, network: nn.Module, target: Target, instances: Instances, classes: Tensor
+    ) -> Tensor:
+        batch = _batch(instances)
+        return _inner(network(batch), batch.ends)

@@ -1,0 +1,35 @@
+"""GRAD, the gradient baseline of the GNNExplainer paper."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from gnnxai.core.call import MEANINGS
+from gnnxai.core.errors import require_choice
+from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
+from gnnxai.core.instances import Instances
+from gnnxai.core.target import Target
+from gnnxai.explainers.gradients import edge_gradient, edge_values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grad(Explainer):
+    """sigmoid(|g_uv| + |g_vu|), with g the gradient of the loss by the adjacency."""
+
+    mask: str = "message"
+
+    def __post_init__(self) -> None:
+        require_choice("mask", self.mask, MEANINGS)
+
+    def check(self, target: Target, instances: Instances) -> None:
+        target.require_masks("Grad", self.mask)
+
+    def explain(
+        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
+    ) -> Scores:
+        def score(part: Instances, wanted: Tensor) -> Scores:
+            ones = edge_values(part.graph, False)
+            gradient = edge_gradient(target, part.graph, wanted, ones, False, self.mask)
+            return Scores(part.to_units(gradient.T.abs().double()).sigmoid())
+
+        return in_chunks(score, instances, classes)

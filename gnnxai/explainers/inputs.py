@@ -1,0 +1,62 @@
+"""What learned and gradient-based explainers read from instances."""
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.errors import UnsupportedError, require
+from gnnxai.core.explainer import Seeds
+from gnnxai.core.graph import Graph
+from gnnxai.core.instances import Instances
+from gnnxai.core.target import Output, Target
+
+
+def float_features(instances: Instances, method: str, flat: bool = False) -> None:
+    x = instances.graph.store.node.get("x")
+    if x is None or not x.is_floating_point() or (flat and x.dim() != 2):
+        raise UnsupportedError(
+            f"{method} needs node features `x` that are {'a matrix of ' if flat else ''}floats. "
+            "Methods that work on edges alone, such as GNNExplainer and CausalScreening, would work."
+        )
+
+
+def node_features(graph: Graph) -> Tensor:
+    """Features for an explainer's own network: `x` as a float matrix, and the log degree.
+
+    Without the degree such a network is blind on data sets whose features are constant.
+    """
+    degree = torch.bincount(graph.edge_index[1], minlength=graph.num_nodes).float().log1p()
+    x = graph.attribute("x")
+    columns = [] if x is None else [x.reshape(len(x), -1).float()]
+    return torch.cat([*columns, degree[:, None]], dim=1)
+
+
+def embeddings(target: Target, graph: Graph) -> Tensor:
+    """All layers' node embeddings, side by side; the input features if the model shows none."""
+
+    def read(part: Graph, output: Output) -> list[Tensor]:
+        layers = [h.flatten(1).float() for h in output.embeddings]
+        return [torch.cat(layers, dim=1) if layers else node_features(part)]
+
+    return target.map(graph, read)[0]
+
+
+def hops_from_centre(graph: Graph, limit: int = 50) -> Tensor:
+    """Each node's distance to its centre, along edges in either direction; `limit` if far."""
+    assert graph.centre is not None
+    distance = torch.full_like(graph.batch, limit).index_fill_(0, graph.centre, 0)
+    source, dest = torch.cat([graph.edge_index, graph.edge_index.flip(0)], dim=1)
+    for hop in range(1, limit):
+        reached = dest[(distance[source] == hop - 1) & (distance[dest] == limit)]
+        if not len(reached):
+            break
+        distance[reached] = hop
+    return distance
+
+
+def fitted_rows(method: str, fitted: Seeds, seeds: Seeds) -> list[int]:
+    """Where each wanted seed is among those that an explainer was fitted for."""
+    require(
+        set(seeds) <= set(fitted),
+        f"This {method} was fitted for seeds {list(fitted)}; got seeds {list(seeds)}.",
+    )
+    return [fitted.index(seed) for seed in seeds]

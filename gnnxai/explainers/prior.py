@@ -1,0 +1,64 @@
+"""A rule that sees neither the model nor ground truth. A method that ties it has shown nothing."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.errors import UnsupportedError
+from gnnxai.core.explainer import Explainer, Seeds, population
+from gnnxai.core.graph import Graph
+from gnnxai.core.instances import Instances
+from gnnxai.core.target import Target
+from gnnxai.explainers.inputs import hops_from_centre
+
+
+def _is_typed(x: Tensor | None) -> bool:
+    if x is None or x.dim() > 2:
+        return False
+    categorical = not x.is_floating_point() or bool(((x == 0) | (x == 1)).all())
+    return categorical and bool((x != x[0]).any())
+
+
+def _pairs(graph: Graph, ends: Tensor) -> Tensor:
+    """One number per edge for its unordered pair of node types, the same in any batch."""
+    x = graph.attribute("x")
+    assert x is not None
+    x = x.reshape(len(x), -1).long()
+    salt = (torch.arange(1, x.size(1) + 1, device=x.device) * 2654435761) ** 3 % (2**31 - 1)
+    kind = ((x * salt).sum(1) % (2**31 - 1))[ends]
+    return kind.amin(0) * 2**31 + kind.amax(0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior(Explainer):
+    """Nearness to the centre for nodes; rarity of an edge's pair of node types for graphs."""
+
+    seen: Tensor | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def fitted(self) -> bool:
+        return self.seen is not None
+
+    def check(self, target: Target, instances: Instances) -> None:
+        if target.task == "graph" and not _is_typed(instances.graph.store.node.get("x")):
+            raise UnsupportedError("prior is undefined here: the nodes have no types.")
+
+    def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
+        if target.task == "node":
+            return self
+        graph = population(instances)
+        return replace(self, seen=_pairs(graph, graph.edge_index).sort().values)
+
+    def explain(
+        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
+    ) -> Tensor:
+        if target.task == "node":
+            return 1 / (1 + hops_from_centre(instances.graph)[instances.unit_ends].sum(0))
+        assert self.seen is not None
+        pairs = _pairs(instances.graph, instances.unit_ends)
+        count = torch.searchsorted(self.seen, pairs, right=True) - torch.searchsorted(
+            self.seen, pairs
+        )
+        return -((count + 1) / (len(self.seen) + 1)).log()

@@ -1,0 +1,189 @@
+"""RG-Explainer (Shan et al. 2021): a seed locator and a policy that is trained by REINFORCE."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from gnnxai.core import segments
+from gnnxai.core.errors import require_count, require_number
+from gnnxai.core.graph import Graph
+from gnnxai.core.instances import Instances
+from gnnxai.core.progress import progress
+from gnnxai.core.seeding import built
+from gnnxai.core.target import Output, Target
+from gnnxai.explainers.inputs import embeddings, hops_from_centre, node_features
+from gnnxai.explainers.learned import Learned, descend, shuffled
+from gnnxai.explainers.rg_policy import MAX_NODES, OUTSIDE, Episodes, Policy
+from gnnxai.explainers.skeleton import skeleton
+from gnnxai.explainers.trials import copies
+
+MAX_COST = 1_000_000  # of the episodes that are held at once
+
+
+def _summary(graph: Graph, output: Output) -> list[Tensor]:
+    """The centre's or the graph's embedding at the last layer; the logits if there is none."""
+    if not output.embeddings:
+        return [output.logits]
+    h = output.embeddings[-1].flatten(1)
+    if graph.centre is not None:
+        return [h[graph.centre]]
+    return [(segments.total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T]
+
+
+class _World:
+    """The instances as the policy sees them, and the reward."""
+
+    def __init__(
+        self, method: "RGExplainer", target: Target, instances: Instances, classes: Tensor
+    ) -> None:
+        self.method, self.target, self.instances, self.classes = method, target, instances, classes
+        self.space, graph = skeleton(instances), instances.graph
+        self.features = node_features(graph)
+        self.original = target.map(graph, _summary)[0]
+        h = embeddings(target, graph)
+        mean = (segments.total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T
+        self.located = torch.cat([mean[graph.batch], h], dim=1)
+
+    @torch.no_grad()
+    def seeds(self, policy: Policy) -> Tensor:
+        if self.space.centre is not None:
+            return self.space.centre
+        merit = policy.locator(self.located)[:, 0]
+        alone = ~self.space.touched(torch.ones_like(self.space.edge_rows, dtype=torch.bool))
+        return segments.first_best(merit - 1e6 * alone, self.space.batch, len(self.space))
+
+    @torch.no_grad()
+    def reward(self, episodes: Episodes) -> Tensor:
+        method, graph, rewards = self.method, self.instances.graph, []
+        member = episodes.position < OUTSIDE
+        induced = episodes.graph.keep(member[episodes.graph.edge_index].all(0))
+        distance = hops_from_centre(induced, MAX_NODES).masked_fill(~member, 0).float()
+        radius = segments.maximum(distance, induced.batch, len(induced))
+        for run, part, nodes, edges in copies(graph, episodes.instance):
+            inside = torch.zeros_like(nodes, dtype=torch.bool)
+            held = segments.spans(induced.node_ptr, run)[0]
+            inside[self.instances.candidate_nodes[nodes]] = member[held]
+            kept = part.keep(inside[part.edge_index].all(0) | (self.instances.unit[edges] < 0))
+            kept = kept.keep_nodes(inside) if graph.centre is None else kept
+            output, which = self.target.run(kept), episodes.instance[run]
+            drift = (_summary(kept, output)[0] - self.original[which]).norm(dim=1)
+            support = self.target.support(output.logits, self.classes[which])
+            rewards.append(support - method.similarity * drift)
+        sizes = induced.edge_ptr.diff()
+        return torch.cat(rewards) - method.size * sizes - method.radius * radius
+
+    def sample(self, count: int, copies_each: Tensor | int) -> Tensor:
+        """Up to `count` random instances, fewer if their copies would not fit in memory."""
+        order = shuffled(len(self.space), self.space.device)[:count]
+        cost = (self.space.costs * copies_each)[order].cumsum(0)
+        return order[: max(1, int((cost <= MAX_COST).sum()))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RGExplainer(Learned):
+    """An edge scores by when its later end was added; edges outside the set score 0.
+
+    Args:
+        size, radius, similarity: λ₁, λ₂ and λ₃ of the reward.
+        episodes, rollouts: Seeds per update, and continuations that value each action.
+        pretrain: Epochs of imitating breadth-first orders, and then their sets.
+        pretrain_instances: At most this many instances are imitated.
+    """
+
+    size: float = 0.01
+    radius: float = 0.01
+    similarity: float = 0.01
+    updates: int = 10
+    episodes: int = 128
+    rollouts: int = 5
+    lr: float = 0.01
+    pretrain: tuple[int, int] = (10, 25)
+    pretrain_instances: int = 256
+
+    def __post_init__(self) -> None:
+        for name in ("size", "radius", "similarity", "lr"):
+            require_number(name, getattr(self, name))
+        for name in ("updates", "episodes", "rollouts", "pretrain_instances"):
+            require_count(name, getattr(self, name))
+        for epochs in self.pretrain:
+            require_count("pretrain", epochs, 0)
+
+    def _locate(
+        self, world: _World, policy: Policy, share: float, steps: int, trained: bool
+    ) -> None:
+        """Fit the locator to the softmax of the rewards that each node earns as the seed."""
+        space = world.space
+        index = world.sample(max(1, round(share * len(space))), space.node_ptr.diff())
+        nodes, owner, _ = segments.spans(space.node_ptr, index)
+        episodes = Episodes.start(space, nodes)
+        if trained:
+            episodes = policy.play(episodes, world.features, greedy=True)
+        else:
+            episodes = episodes.breadth_first(3, torch.full_like(nodes, MAX_NODES))
+        wanted = segments.log_softmax(world.reward(episodes), owner, len(index)).exp()
+        optimiser = torch.optim.Adam(policy.locator.parameters(), self.lr, fused=True)
+        inputs = world.located[nodes]
+        for _ in range(steps):
+            predicted = segments.log_softmax(policy.locator(inputs)[:, 0], owner, len(index))
+            descend(optimiser, -(wanted * predicted).sum() / len(index))
+
+    def _pretrain(self, world: _World, policy: Policy) -> None:
+        """Imitate the best of ten breadth-first orders of each seed's neighbourhood."""
+        seeds = world.seeds(policy)[world.sample(self.pretrain_instances, 10)]
+        tries = Episodes.start(world.space, seeds.repeat_interleave(10))
+        lengths = torch.randint(4, MAX_NODES + 1, (len(tries.graph),), device="cpu")
+        tries = tries.breadth_first(3, lengths.to(seeds.device))
+        best = world.reward(tries).view(-1, 10).argmax(1)
+        examples = tries.take(best + 10 * torch.arange(len(best), device=best.device))
+        optimiser = torch.optim.Adam(policy.parameters(), self.lr, fused=True)
+        for as_sets in [False] * self.pretrain[0] + [True] * self.pretrain[1]:
+            for index in shuffled(len(best), best.device).split(32):
+                likelihood = policy.log_likelihood(examples.take(index), world.features, as_sets)
+                descend(optimiser, -likelihood.mean())
+
+    def _reinforce(self, world: _World, policy: Policy) -> Tensor:
+        seeds = world.seeds(policy)[world.sample(self.episodes, 10 * self.rollouts)]
+        played = policy.play(Episodes.start(world.space, seeds), world.features, greedy=False)
+        episode, size = played.decisions()
+        states = played.take(episode.repeat(self.rollouts)).cut(size.repeat(self.rollouts))
+        before = world.reward(policy.play(states, world.features, greedy=False))
+        before = before.view(self.rollouts, -1).mean(0)
+        # An action's value is that of the state it leads to; the state it left is the baseline.
+        last = episode.diff(append=episode.new_full((1,), -1)) != 0
+        after = torch.where(last, world.reward(played)[episode], before.roll(-1))
+        return -((after - before) * policy.log_likelihood(played, world.features)).sum() / len(
+            seeds
+        )
+
+    def trainer(
+        self, target: Target, instances: Instances, classes: Tensor
+    ) -> Callable[[], nn.Module]:
+        world, graphs = _World(self, target, instances, classes), target.task == "graph"
+        widths = world.features.size(1), world.located.size(1) // 2
+
+        def train() -> nn.Module:
+            policy = built(lambda: Policy(*widths), instances.device)
+            if graphs:
+                self._locate(world, policy, 1.0, 200, trained=False)
+            self._pretrain(world, policy)
+            optimiser = torch.optim.Adam(policy.parameters(), self.lr, fused=True)
+            for update in progress(range(1, self.updates + 1), "REINFORCE"):
+                descend(optimiser, self._reinforce(world, policy))
+                if graphs and update % 5 == 0:
+                    self._locate(world, policy, 0.2, 10, trained=True)
+            return policy
+
+        return train
+
+    def score(
+        self, network: nn.Module, target: Target, instances: Instances, classes: Tensor
+    ) -> Tensor:
+        assert isinstance(network, Policy)
+        world = _World(self, target, instances, classes)
+        episodes = Episodes.start(world.space, world.seeds(network))
+        position = torch.full_like(instances.graph.batch, OUTSIDE)
+        position[world.space.node_rows] = network.play(episodes, world.features, True).position
+        later = position[instances.unit_ends].amax(0)
+        return (MAX_NODES - later).clamp(min=0) / (MAX_NODES - 1)

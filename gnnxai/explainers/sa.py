@@ -1,0 +1,33 @@
+"""Sensitivity analysis (Baldassarre and Azizpour 2019)."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
+from gnnxai.core.instances import Instances
+from gnnxai.core.target import Target
+from gnnxai.explainers.gradients import edge_gradient, edge_values, uses_edge_features
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saliency(Explainer):
+    """The norm of the gradient of log p(class) by an edge's features, or else by its weight."""
+
+    edge_input: str = "auto"
+
+    def check(self, target: Target, instances: Instances) -> None:
+        if not uses_edge_features(target, instances, self.edge_input):
+            target.require_masks("Saliency")
+
+    def explain(
+        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
+    ) -> Scores:
+        features = uses_edge_features(target, instances, self.edge_input)
+
+        def score(part: Instances, wanted: Tensor) -> Scores:
+            at = edge_values(part.graph, features)
+            gradient = edge_gradient(target, part.graph, wanted, at, features, "message")
+            return Scores(part.to_units(gradient.double().norm(dim=1))[None])
+
+        return in_chunks(score, instances, classes)

@@ -1,0 +1,50 @@
+"""How much of a prediction survives when edges are really deleted."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.explanation import Explanation
+from gnnxai.core.parallel import parallel_map
+from gnnxai.core.target import Target
+
+
+def retained(
+    target: Target,
+    result: Explanation,
+    sizes: Tensor,
+    keep: Callable[[Tensor, Tensor], Tensor],
+    drop_isolated: bool,
+) -> tuple[Tensor, Tensor]:
+    """Whether the predicted class stays, and its probability, as `[seeds, instances, points]`.
+
+    `sizes` is `[points, instances]`, and `keep(ranks, size)` marks the units that stay. A
+    regression has no class: both are then minus the absolute change of its output.
+    """
+    instances, points = result.instances, len(sizes)
+    same = bool((result.ranks == result.ranks[0]).all())
+    ranks = result.ranks[:1] if same else result.ranks
+
+    def run(index: Tensor) -> Tensor:
+        part = instances.select(index)
+        original = target.decide(target.predict(part.graph))
+        # A large graph's points go one at a time; small graphs' points share a pass.
+        together = points if len(index) > 1 else 1
+        graph = part.repeat(together).graph
+        values = []
+        for row in ranks[:, instances.units_of(index)]:
+            kept = keep(row, sizes[:, index][:, part.unit_owner])
+            masks = part.to_edges(kept).view(points // together, -1)
+            logits = torch.cat([target.predict(graph.keep(m, drop_isolated)) for m in masks])
+            logits = logits.unflatten(0, (points, -1))
+            if target.regression:
+                values.append(-(logits - original).abs().mean(2).expand(2, -1, -1))
+            else:
+                probability = logits.softmax(2).gather(2, original.expand(points, -1)[..., None])
+                values.append(torch.stack([logits.argmax(2) == original, probability[..., 0]]))
+        return torch.stack(values, dim=1).transpose(2, 3)
+
+    parts = parallel_map(run, instances.chunks(max(1, points // 3)), instances.device, "Deleting")
+    stays, probability = torch.cat(parts, dim=2).expand(-1, len(result.seeds), -1, -1)
+    return stays, probability

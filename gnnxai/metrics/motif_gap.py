@@ -1,0 +1,36 @@
+"""Whether the model relies on the explanation more than on the ground truth."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.explanation import Explanation
+from gnnxai.core.metric import Metric, Values
+from gnnxai.core.segments import total
+from gnnxai.core.target import Target
+from gnnxai.metrics.deletion import retained
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotifGap(Metric):
+    """The predicted class's probability without the motif, less that without as many top edges."""
+
+    higher_is_better: ClassVar[bool] = True
+    needs_truth: ClassVar[bool] = True
+    needs_classes: ClassVar[bool] = True
+
+    def measure(
+        self, target: Target, result: Explanation, truth: Tensor | None
+    ) -> dict[str, Values]:
+        assert truth is not None
+        instances = result.instances
+        motif = torch.zeros_like(instances.unit_keys, dtype=torch.bool)
+        motif[instances.unit[instances.candidates][truth]] = True
+        sizes = total(motif.long(), instances.unit_owner, len(result))
+        without_top = retained(target, result, sizes[None], torch.ge, False)[1][..., 0]
+        classes = target.decide(target.predict(instances.graph))
+        logits = target.predict(instances.graph.keep(instances.to_edges(~motif)))
+        gap = target.support(logits, classes).exp() - without_top
+        return {"motif_gap": Values(gap.masked_fill(sizes == 0, torch.nan), True)}

@@ -1,0 +1,36 @@
+"""The papers' size and entropy terms."""
+
+from dataclasses import dataclass
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from gnnxai.core.errors import require_number
+from gnnxai.core.instances import Instances
+from gnnxai.core.segments import total
+
+
+@dataclass(frozen=True, kw_only=True)
+class Penalty:
+    """Per instance: `size` × the mask's sum over directed edges + `entropy` × its mean entropy."""
+
+    size: float = 0.005
+    entropy: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_number("sparsity.size", self.size)
+        require_number("sparsity.entropy", self.entropy)
+
+    def mask(self, logits: Tensor, instances: Instances, step: int) -> tuple[Tensor, Tensor]:
+        def weights() -> tuple[Tensor, Tensor]:
+            edges, owner = instances.unit_size, instances.unit_owner
+            share = edges / total(edges, owner, len(instances))[owner]
+            return (self.size * edges).to(logits), (self.entropy * share).to(logits)
+
+        size, share = instances.graph.constant(self, weights)
+        mask = logits.sigmoid()
+        entropy = F.softplus(logits) - mask * logits
+        return mask, mask @ size + entropy @ share
+
+    def scores(self, logits: Tensor, instances: Instances) -> Tensor:
+        return logits.double().sigmoid()
