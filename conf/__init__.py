@@ -1,0 +1,1 @@
+"""Hydra configs. The wheel carries this folder as `gnnxai.conf`."""

@@ -1,0 +1,6 @@
+name: emb
+_target_: gnnxai.align.embedding.Embedding
+weight: auto
+scope: readout # or nodes
+normalize: true
+gradient_weighted: false

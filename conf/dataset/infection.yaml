@@ -1,0 +1,10 @@
+# @package _global_
+dataset:
+  name: infection
+  _target_: gnnxai.datasets.infection.load
+  seed: 0
+floor: 0.95
+train: {epochs: 2000, restarts: 3, enough: 0.97}
+preset:
+  # The authors' reward weights, with fewer episodes and rollouts so that it fits a CPU.
+  rg: {radius: 0.0, similarity: 1.0, updates: 30, episodes: 32, rollouts: 2}

@@ -1,0 +1,7 @@
+name: cluster_screening
+_target_: gnnxai.explainers.cluster_screening.ClusterScreening
+clusters: 10
+steps: 150
+lr: 0.1
+normalize_link: true
+drop_isolated: true

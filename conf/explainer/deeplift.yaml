@@ -1,0 +1,2 @@
+name: deeplift
+_target_: gnnxai.explainers.deeplift.DeepLIFT

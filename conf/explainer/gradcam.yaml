@@ -1,0 +1,2 @@
+name: gradcam
+_target_: gnnxai.explainers.gradcam.GradCAM

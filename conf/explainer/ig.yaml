@@ -1,0 +1,5 @@
+name: ig
+_target_: gnnxai.explainers.ig.IntegratedGradients
+steps: 20
+edge_input: auto # features if the model reads them, else weights
+mask: message

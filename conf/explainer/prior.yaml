@@ -1,0 +1,2 @@
+name: prior
+_target_: gnnxai.explainers.prior.Prior

@@ -1,0 +1,2 @@
+name: random
+_target_: gnnxai.explainers.random.Random

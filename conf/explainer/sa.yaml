@@ -1,0 +1,3 @@
+name: sa
+_target_: gnnxai.explainers.sa.Saliency
+edge_input: auto # features if the model reads them, else weights

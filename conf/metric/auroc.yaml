@@ -1,0 +1,2 @@
+auroc:
+  _target_: gnnxai.metrics.auroc.Auroc

@@ -1,0 +1,2 @@
+contrastivity:
+  _target_: gnnxai.metrics.contrastivity.Contrastivity

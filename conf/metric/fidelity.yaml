@@ -1,0 +1,3 @@
+fidelity:
+  _target_: gnnxai.metrics.fidelity.Fidelity
+  top: 19

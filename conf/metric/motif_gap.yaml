@@ -1,0 +1,2 @@
+motif_gap:
+  _target_: gnnxai.metrics.motif_gap.MotifGap

@@ -1,0 +1,3 @@
+sanity:
+  _target_: gnnxai.metrics.sanity.Sanity
+  seed: 0

@@ -1,0 +1,2 @@
+time:
+  _target_: gnnxai.metrics.time.Time

@@ -1,0 +1,4 @@
+name: gin
+_target_: gnnxai.models.gin.GIN
+hidden: 32
+layers: 2

@@ -1,0 +1,4 @@
+name: penalty
+_target_: gnnxai.sparsity.penalty.Penalty
+size: auto
+entropy: 1.0

@@ -1,0 +1,183 @@
+"""An experiment's figure, and the plotted numbers."""
+
+import textwrap
+from dataclasses import replace
+
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gnnxai.core.explainer import Scores
+from gnnxai.core.explanation import Explanation
+from gnnxai.drawing.figure import size_for
+from gnnxai.report import style
+from gnnxai.report.experiment import Experiment
+from gnnxai.report.results import Outcome, Results
+from gnnxai.runner.record import SCORES
+
+Plotted = tuple[Figure, list[list[object]]]
+_POINTS: list[object] = ["panel", "line", "x", "mean", "std"]
+
+
+def _heading(column: str, outcomes: list[Outcome]) -> str:
+    for outcome in outcomes:
+        for record in outcome.records[:1]:
+            count, whole = record["instances"], record["instances_available"]
+            size = f"{count} of {whole}" if count < whole else count
+            return f"{column}\n{size} instances, {len(outcome.records)} target(s)"
+    return column
+
+
+def _absent(ax: Axes, title: str, note: object) -> None:
+    ax.text(
+        0.5, 0.5, str(note), ha="center", transform=ax.transAxes, color="#555555", parse_math=False
+    )
+    ax.set_title(title, fontsize=10, parse_math=False)
+    ax.set_axis_off()
+
+
+def curves(experiment: Experiment, results: Results) -> Plotted:
+    """A panel per column and group of rows. Bands span the runs: every seed on every target."""
+    options = experiment.options
+    groups = options.get("panels") or [list(experiment.rows)]
+    figure = Figure((4.6 * len(experiment.columns), 3.4 * len(groups) + 1), layout="constrained")
+    grid = figure.subplots(len(groups), len(experiment.columns), squeeze=False)
+    points = {}
+    for axes, rows in zip(grid, groups, strict=True):
+        for ax, column in zip(axes, experiment.columns, strict=True):
+            ran = [row for row in rows if results[row, column].records]
+            if not ran:
+                _absent(ax, column, results[rows[0], column].note)
+                continue
+            for row in ran:
+                outcome = results[row, column]
+                x = outcome.records[0]["metrics"][options["metric"]]["x"]
+                runs = np.concatenate(outcome.per_seed({"metric": options["metric"]}))
+                style.band(ax, x, runs.mean(0), runs.std(0), row, list(experiment.rows).index(row))
+                points[column, row] = list(zip(x, runs.mean(0), runs.std(0), strict=True))
+            ax.set_title(
+                _heading(column, [results[row, column] for row in ran]),
+                fontsize=10,
+                parse_math=False,
+            )
+            ax.set(xlabel=options["xlabel"], ylabel=options["ylabel"])
+            ax.locator_params(axis="x", integer=x[-1] > 1)
+    style.legend(figure)
+    return figure, [_POINTS, *([*key, *point] for key, line in points.items() for point in line)]
+
+
+def sweep(experiment: Experiment, results: Results) -> Plotted:
+    """`options.lines` maps each line to its rows, one per `options.x`; a single row is level."""
+    options, measure = experiment.options, experiment.measures[0]
+    figure = Figure((4.8 * len(experiment.columns), 4.2), layout="constrained")
+    points = [_POINTS]
+    for ax, column in zip(
+        figure.subplots(1, len(experiment.columns), squeeze=False)[0],
+        experiment.columns,
+        strict=True,
+    ):
+        for number, (line, rows) in enumerate(options["lines"].items()):
+            outcomes = [results[row, column] for row in rows * (len(options["x"]) // len(rows))]
+            runs = [
+                np.concatenate(o.per_seed(measure) if o.records else [[np.nan]]) for o in outcomes
+            ]
+            mean, std = (
+                np.array([f(run) for run in runs]) * measure.get("scale", 1)
+                for f in (np.mean, np.std)
+            )
+            style.band(ax, options["x"], mean, std, line, number)
+            points += [
+                [column, line, *point] for point in zip(options["x"], mean, std, strict=True)
+            ]
+        ax.set_title(
+            _heading(column, [results[row, column] for row in experiment.rows]),
+            fontsize=10,
+            parse_math=False,
+        )
+        ax.set(xscale="log", xlabel=options["xlabel"], ylabel=measure["label"])
+    style.legend(figure, 5)
+    return figure, points
+
+
+def drawings(experiment: Experiment, results: Results) -> Plotted:
+    """One instance per column, drawn for every row and seed.
+
+    The instance is the one whose size is nearest to `options.nodes`: never chosen by its scores.
+    """
+    options, panels = experiment.options, []
+    for column in experiment.columns:
+        if not any(results[row, column].records for row in experiment.rows):
+            continue
+        for row in experiment.rows:
+            for folder in results[row, column].folders[:1]:
+                result = Explanation.load(folder / SCORES)
+                sizes = result.instances.graph.node_ptr.diff()
+                one = result[int((sizes - options["nodes"]).abs().argmin())]
+                name = results[row, column].records[0]["dataset"]["classes"][int(one.classes)]
+                for number, seed in enumerate(one.seeds[: options.get("seeds", 1)]):
+                    label = f"{row}, seed {seed}" if options.get("seeds") else row
+                    single = replace(
+                        one, raw=Scores(one.raw.units[number : number + 1]), seeds=(seed,)
+                    )
+                    panels.append(
+                        (f"{label}\n{column} {int(one.instances.ids)}, predicted: {name}", single)
+                    )
+    across = options["across"]
+    down = max(1, -(-len(panels) // across))
+    width, height = size_for(panels[0][1].instances.graph.store.notes[0] if panels else {})
+    shrink = options.get("shrink", 1)
+    figure = Figure((width * across * shrink, height * down * shrink + 0.5), layout="constrained")
+    points: list[list[object]] = [["panel", "source", "target", "score", "rank"]]
+    for number, (title, one) in enumerate(panels, 1):
+        ax = figure.add_subplot(down, across, number)
+        top = options.get("top") or max(1, int(np.ceil(options["share"] * one.instances.num_units)))
+        one.plot(ax=ax, top_k=top)
+        ax.set_title(title, fontsize=9, parse_math=False)
+        frame = one.to_frame().query("rank < @top")[["source", "target", "score", "rank"]]
+        points += [[title.replace("\n", "; "), *edge] for edge in frame.itertuples(index=False)]
+    missing = {f"{column}: {o.note}" for (_, column), o in results.items() if not o.records}
+    figure.supxlabel(textwrap.fill(". ".join(sorted(missing)), 140), fontsize=9, parse_math=False)
+    return figure, points
+
+
+def effects(experiment: Experiment, results: Results) -> Plotted:
+    """Per column, box plots of the effects of the first edges chosen, one box per place."""
+    row, places = next(iter(experiment.rows)), experiment.options["places"]
+    figure = Figure((4.4 * len(experiment.columns), 4), layout="constrained")
+    points: list[list[object]] = [["panel", "edge", "count", "min", "q1", "median", "q3", "max"]]
+    for ax, column in zip(
+        figure.subplots(1, len(experiment.columns), squeeze=False)[0],
+        experiment.columns,
+        strict=True,
+    ):
+        outcome = results[row, column]
+        if not outcome.records:
+            _absent(ax, column, outcome.note)
+            continue
+        ranks, values = [], []
+        for folder in outcome.folders:
+            result = Explanation.load(folder / SCORES)
+            assert result.raw.effects is not None
+            sizes = result.instances.unit_ptr.diff()[result.instances.unit_owner]
+            top = result.ranks[0] < (experiment.options["share"] * sizes).ceil()
+            ranks.append(result.ranks[0, top].clamp(max=places))
+            values.append(result.raw.effects[0, top])
+        labels = [*map(str, range(1, places + 1)), "later"]
+        boxes = {
+            label: torch.cat(values)[torch.cat(ranks) == i].numpy()
+            for i, label in enumerate(labels)
+        }
+        boxes = {label: box for label, box in boxes.items() if len(box)}
+        ax.boxplot(list(boxes.values()), tick_labels=list(boxes), whis=(0, 100))
+        ax.set_yscale("symlog", linthresh=0.01)
+        ax.set_title(_heading(column, [outcome]), fontsize=10, parse_math=False)
+        ax.set(xlabel="place in the order of selection", ylabel="effect on log p(class)")
+        points += [
+            [column, k, len(b), *np.quantile(b, [0, 0.25, 0.5, 0.75, 1]).tolist()]
+            for k, b in boxes.items()
+        ]
+    return figure, points
+
+
+FIGURES = {"curves": curves, "sweep": sweep, "drawings": drawings, "effects": effects}

@@ -1,0 +1,82 @@
+"""The jobs behind experiments. A job's folder is named by its content, so tables share jobs."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from gnnxai.core.errors import DataError, log
+from gnnxai.core.storage import FORMAT, write_text
+from gnnxai.report.experiment import Experiment, Key
+from gnnxai.report.results import Outcome, Results
+from gnnxai.report.status import Status, execute, failure
+from gnnxai.runner.cache import key_of
+from gnnxai.runner.config import Config, device_of
+from gnnxai.runner.record import RECORD, read_record
+
+Job = dict[str, Any]  # config, folder, overrides, group
+
+
+def is_finished(folder: Path) -> bool:
+    if not (folder / RECORD).exists():
+        return False
+    try:
+        read_record(folder)
+    except DataError as error:
+        log.warning("%s Recomputing it.", error)
+        return False
+    return Status.read(folder).state == "done"
+
+
+@dataclass
+class Plan:
+    root: Path
+    compose: Callable[[Sequence[str]], Config]
+    jobs: dict[Path, Job] = field(default_factory=dict)
+    folders: dict[tuple[str, Key], list[Path]] = field(default_factory=dict)
+
+    def add(self, experiment: Experiment, extra: Sequence[str]) -> None:
+        for key, cell in experiment.cells().items():
+            folders = self.folders[experiment.name, key] = []
+            overrides = ["figures=0", "baselines=[]", *cell.overrides, *extra]
+            config = {} if cell.skip else self.compose(overrides)
+            for seed in () if cell.skip else cell.targets:
+                job = config | {"target_seed": seed}
+                folders.append(self.root / key_of(job=job, device=device_of(job).type))
+                named = [*cell.overrides, *extra, f"target_seed={seed}"]
+                details = {"folder": str(folders[-1]), "overrides": named, "group": experiment.name}
+                self.jobs.setdefault(folders[-1], {"config": job, **details})
+
+    def write_pending(self, path: Path) -> int:
+        """Write the jobs that are still to do, for workers to read, and count them."""
+        pending = [job for folder, job in self.jobs.items() if not is_finished(folder)]
+        for job in pending:
+            Status("running", job["overrides"], "The job did not finish.").write(
+                Path(job["folder"])
+            )
+        if pending:
+            write_text(path, json.dumps({"format": FORMAT, "jobs": pending}))
+        return len(pending)
+
+    def results(self, experiment: Experiment) -> Results:
+        cells = experiment.cells().items()
+        return {key: Outcome.read(cell, self.folders[experiment.name, key]) for key, cell in cells}
+
+    def failures(self) -> list[str]:
+        statuses = {folder: Status.read(folder) for folder in self.jobs}
+        return [failure(f, s) for f, s in statuses.items() if s.state not in ("done", "absent")]
+
+
+def run_step(path: Path, number: int) -> None:
+    """Run one job of a written plan."""
+    jobs = json.loads(path.read_bytes())["jobs"]
+    job, folder = jobs[number], Path(jobs[number]["folder"])
+    log.info("Job %d of %d: %s", number + 1, len(jobs), " ".join(job["overrides"]))
+    with FileLock(folder / "job.lock"):
+        if Status.read(folder).state != "done":
+            status = execute(job["config"], folder, job["overrides"], job["group"])
+            if status.state != "done":
+                log.warning("Job %d: %s", number + 1, status.message)

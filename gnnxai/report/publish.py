@@ -1,0 +1,84 @@
+"""Writes an experiment's files. Its `.json` holds the text that the report is built from."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from gnnxai.core.errors import require_choice
+from gnnxai.core.storage import FORMAT, write_text
+from gnnxai.report import style
+from gnnxai.report.experiment import Experiment
+from gnnxai.report.figures import FIGURES
+from gnnxai.report.markup import Table, csv_text, latex_text, markdown_text
+from gnnxai.report.results import Results
+from gnnxai.report.tables import comparison, long_rows, statistics
+from gnnxai.report.verdicts import verdicts
+
+QUICK = "QUICK PROFILE: a smoke run, whose numbers mean nothing"
+
+
+def _origin(experiment: Experiment, results: Results) -> str:
+    records = [record for outcome in results.values() for record in outcome.records]
+    if not records:
+        return f"Profile {experiment.profile}."
+    versions = {", ".join(f"{k} {v}" for k, v in record["versions"].items()) for record in records}
+    parts = (
+        {str(record["commit"] or "unknown") for record in records},
+        {record["hardware"] for record in records},
+        versions,
+    )
+    commits, hardware, software = (" and ".join(sorted(part)) for part in parts)
+    return f"Profile {experiment.profile}; commit {commits}; {hardware}; {software}."
+
+
+def publish(experiment: Experiment, results: Results, folder: Path) -> str:
+    """Write the files, and return what to print."""
+    require_choice(f"{experiment.name}'s kind", experiment.kind, ("table", "statistics", *FIGURES))
+    name, quick = experiment.name, experiment.profile == "quick"
+    title = f"{experiment.title} ({QUICK})" if quick else experiment.title
+    tables: list[Table] = []
+    notes: list[str] = []
+    if experiment.measures:
+        tables, notes = comparison(experiment, results)
+    rows = long_rows(experiment, results)
+    if experiment.kind == "statistics":
+        tables = [statistics(experiment, results)]
+        rows = [
+            [*tables[0].header, "profile"],
+            *([*row, experiment.profile] for row in tables[0].rows),
+        ]
+    elif experiment.kind in FIGURES:
+        figure, (header, *points) = FIGURES[experiment.kind](experiment, results)
+        rows = [[*header, "profile"], *([*point, experiment.profile] for point in points)]
+        figure.suptitle(title.replace(" (QUICK", "\n(QUICK"), fontsize=11, parse_math=False)
+        style.save(figure, folder / name)
+    notes += [*experiment.caveats, _origin(experiment, results)]
+    judged = verdicts(experiment, results)
+    pictured = experiment.kind in FIGURES
+
+    write_text(folder / f"{name}.csv", csv_text(rows))
+    page = [f"# {markdown_text(title)}\n", *[f"![{name}]({name}.png)\n"] * pictured]
+    page += [
+        *(table.markdown() for table in tables),
+        "".join(f"- {markdown_text(n)}\n" for n in notes),
+    ]
+    write_text(folder / f"{name}.md", "\n".join(page))
+    if tables:
+        parts = [
+            latex_text(title) + "\n",
+            *(t.latex() for t in tables),
+            *(latex_text(n) + "\n" for n in notes),
+        ]
+        write_text(folder / f"{name}.tex", "% Needs \\usepackage{booktabs}\n" + "\n".join(parts))
+    summary = {
+        "format": FORMAT,
+        "title": title,
+        "profile": experiment.profile,
+        "tables": [asdict(table) for table in tables],
+        "figure": f"{name}.png" if pictured else None,
+        "notes": notes,
+        "verdicts": [verdict._asdict() for verdict in judged],
+    }
+    write_text(folder / f"{name}.json", json.dumps(summary, indent=1, ensure_ascii=False) + "\n")
+    claims = [Table(["claim", "on", "verdict"], [list(v[1:4]) for v in judged])] if judged else []
+    return "\n\n".join([title, *(table.text() for table in [*tables, *claims]), "\n".join(notes)])

@@ -1,0 +1,106 @@
+"""What one run shows: its table, its curves, and drawings of a few instances."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gnnxai.core.explanation import Explanation
+from gnnxai.report import style
+from gnnxai.report.markup import Table
+from gnnxai.runner.config import name_of
+from gnnxai.runner.record import Record
+
+CURVES = {
+    "fidelity_removal": ("top edges deleted", "predictions kept (lower is better)"),
+    "fidelity_insertion": ("top edges kept", "predictions kept (higher is better)"),
+    "acc": ("share of edges kept", "predictions kept (higher is better)"),
+}
+
+
+def method_label(record: Record) -> str:
+    config = record["config"]
+    extras = [name_of(config[key]) for key in ("align", "sparsity")]
+    label = " + ".join(
+        [name_of(config["explainer"]), *(e for e in extras if e not in ("none", "penalty"))]
+    )
+    flags = [record["approximation"], "collapsed" if record["collapsed"] else None]
+    return label + "".join(f" ({flag})" for flag in flags if flag)
+
+
+def scalars(metrics: dict[str, Any]) -> dict[str, str]:
+    """Each scalar metric, and SHD at its largest k, as text on the papers' scales."""
+    cells = {}
+    for name, summary in metrics.items():
+        mean, std = summary["mean"], summary["std"]
+        if name == "shd":
+            name, mean, std = f"shd@{summary['x'][-1]}", mean[-1], std[-1]
+        elif "x" in summary:
+            continue
+        scale, form = (100, ".1f") if "auroc" in name else (1, ".2g" if name == "time" else ".3f")
+        text = "undefined" if mean is None else f"{mean * scale:{form}} ± {std * scale:{form}}"
+        if summary["undefined"] and mean is not None:
+            text += f" ({summary['undefined']} undefined)"
+        cells[f"{name} {'↑' if summary['higher_is_better'] else '↓'}"] = text
+    return cells
+
+
+def metric_table(
+    rows: list[tuple[list[str], dict[str, Any]]], header: list[str], title: str
+) -> Table:
+    cells = [scalars(metrics) for _, metrics in rows]
+    names = list(dict.fromkeys(name for row in cells for name in row))
+    body = [
+        [*labels, *(row.get(n, "") for n in names)]
+        for (labels, _), row in zip(rows, cells, strict=True)
+    ]
+    return Table([*header, *names], body, title)
+
+
+def _methods(record: Record) -> dict[str, dict[str, Any]]:
+    baselines = {name: baseline["metrics"] for name, baseline in record["baselines"].items()}
+    return {method_label(record): record["metrics"], **baselines}
+
+
+def run_table(record: Record) -> Table:
+    config = record["config"]
+    title = (
+        f"{name_of(config['dataset'])}, {name_of(config['model'])} (test accuracy "
+        f"{record['target']['accuracy']['test']:.3f}): {record['instances']} instances, "
+        f"mean ± std over {len(config['seeds'])} seed(s)"
+    )
+    if record["tuned"]:
+        chosen = ", ".join(f"{key}={value}" for key, value in record["tuned"].items())
+        title += f"\nTuned by {record['tuning']['by']} on {len(record['tuning']['instances'])} others: {chosen}"
+    return metric_table(
+        [([name], metrics) for name, metrics in _methods(record).items()], ["method"], title
+    )
+
+
+def write_figures(record: Record, result: Explanation, folder: Path) -> list[Path]:
+    paths = []
+    for stem in ("fidelity", "acc"):
+        names = [name for name in CURVES if name.startswith(stem) and name in record["metrics"]]
+        if not names:
+            continue
+        figure = Figure((4.6 * len(names), 3.8), layout="constrained")
+        for ax, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+            for number, (label, metrics) in enumerate(_methods(record).items()):
+                mean, std = (np.array(metrics[name][key], dtype=float) for key in ("mean", "std"))
+                style.band(ax, metrics[name]["x"], mean, std, label, number)
+            ax.set(xlabel=CURVES[name][0], ylabel=CURVES[name][1])
+            ax.locator_params(axis="x", integer=stem == "fidelity")
+        style.legend(figure)
+        style.save(figure, folder / stem, ["png"])
+        paths.append(folder / f"{stem}.png")
+    count = min(record["config"]["figures"], len(result))
+    for position in np.linspace(0, len(result) - 1, count).astype(int).tolist():
+        one = result[position]
+        paths.append(folder / "drawings" / f"instance_{int(one.instances.ids)}.png")
+        figure = one.plot()
+        name = record["dataset"]["classes"][int(one.classes)]
+        title = f"{method_label(record)}\ninstance {int(one.instances.ids)}, predicted: {name}"
+        figure.axes[0].set_title(title, fontsize=10, parse_math=False)
+        style.save(figure, paths[-1].with_suffix(""), ["png"])
+    return paths

@@ -1,0 +1,49 @@
+"""One Weights & Biases run per job. `wandb` is imported only when this logger is used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gnnxai.core.errors import GnnxaiError
+from gnnxai.report.single import method_label
+from gnnxai.runner.config import name_of
+from gnnxai.runner.record import Record
+
+
+@dataclass(frozen=True)
+class Wandb:
+    project: str = "gnnxai"
+    entity: str | None = None
+    mode: Any = None
+
+    def log(self, record: Record, figures: Sequence[Path], folder: Path, group: str) -> None:
+        import wandb
+
+        name = f"{name_of(record['config']['dataset'])}: {method_label(record)}"
+        settings = {"project": self.project, "entity": self.entity, "mode": self.mode}
+        try:
+            run = wandb.init(
+                name=name, group=group, dir=folder, config=record["config"], **settings
+            )
+        except wandb.Error as error:
+            raise GnnxaiError(f"The results are in {folder}, but wandb failed: {error}") from error
+        with run:
+            run.define_metric("train/*", step_metric="train/epoch")
+            for row in record["target"]["history"]:
+                run.log({f"train/{key}": value for key, value in row.items()})
+            logged: dict[str, Any] = {f"figures/{p.stem}": wandb.Image(str(p)) for p in figures}
+            logged |= {f"target/{k}_accuracy": v for k, v in record["target"]["accuracy"].items()}
+            logged |= {f"tuned/{key}": value for key, value in record["tuned"].items()}
+            for metric, summary in record["metrics"].items():
+                if "x" in summary:
+                    rows = [
+                        list(p)
+                        for p in zip(summary["x"], summary["mean"], summary["std"], strict=True)
+                    ]
+                    logged[f"curves/{metric}"] = wandb.Table(
+                        columns=["x", "mean", "std"], data=rows
+                    )
+                else:
+                    logged |= {f"{metric}/{key}": summary[key] for key in ("mean", "std")}
+            run.log(logged)

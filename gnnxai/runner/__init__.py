@@ -1,0 +1,1 @@
+"""One job, from a resolved configuration to its record: train, tune, explain, score."""
