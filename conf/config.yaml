@@ -19,7 +19,7 @@ baselines: [random, prior]
 figures: 4 # instances to draw; 0 writes no figure at all
 floor: null # a target whose test accuracy is lower is flagged
 test_on: [] # also test the target on changed data, as in ["dataset.gamma=0.7"]
-preset: {} # a data set's own defaults for models and explainers
+preset: {} # defaults that one group sets for another
 
 train:
   _target_: gnnxai.models.training.Recipe
@@ -29,7 +29,6 @@ train:
   batch_size: 64
   restarts: 1
   enough: 1.0 # no more restarts once validation accuracy reaches this
-  drop_edges: 0.0 # each step deletes a random share of edges, up to this
 
 tune:
   by: auto # auroc where there is ground truth, else fidelity

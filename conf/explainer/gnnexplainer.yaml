@@ -3,7 +3,7 @@ _target_: gnnxai.explainers.gnnexplainer.GNNExplainer
 epochs: 100
 lr: null # 0.01, or 0.05 under a budget
 weight_decay: 0.0005
-mask: auto # message or weight
+mask: ${oc.select:preset.mask,auto} # message or weight
 loss: ce # or l1
 loss_weight: 1.0
 feature_mask: false

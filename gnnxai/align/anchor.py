@@ -1,6 +1,5 @@
 """Alignment by distances to anchors: the centres of the data's clusters of embeddings."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -14,40 +13,59 @@ from gnnxai.core.errors import require_count
 from gnnxai.core.instances import Instances
 from gnnxai.core.target import Output, Target
 
-MAX_POINTS = 2000
+MAX_POINTS = 1000
+
+
+def _search(distances: np.ndarray, wanted: int) -> tuple[int, float, int]:
+    """DBSCAN's number of groups, radius and minimum size that come nearest to `wanted` groups.
+
+    DBSCAN joins core points as single linkage does, so one linkage counts the groups at every
+    radius: the core points so far, less the joins so far.
+    """
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
+    best = (0, 0.0, 1)
+    for least in (n for n in (10, 4) if n < len(distances)):
+        core = np.partition(distances, least - 1, axis=1)[:, least - 1]
+        reach = np.maximum(distances, np.maximum.outer(core, core))
+        joins = linkage(squareform(reach, checks=False), "single")[:, 2]
+        radii = np.sort(core)[::-1]
+        groups = np.searchsorted(radii[::-1], radii, "right") - np.searchsorted(
+            joins, radii, "right"
+        )
+        # Of the radii that are near enough, the largest leaves the least noise.
+        pick = np.maximum(np.abs(groups - wanted), wanted // 10).argmin()
+        if abs(groups[pick] - wanted) < abs(best[0] - wanted):
+            best = int(groups[pick]), float(radii[pick]), least
+        if abs(best[0] - wanted) <= wanted // 4:
+            break
+    return best
 
 
 def find_anchors(points: Tensor, wanted: int) -> tuple[Tensor, str | None]:
-    """DBSCAN centres at the radius that comes nearest to `wanted` groups, and any fallback taken."""
-    from scipy.spatial.distance import pdist, squareform
+    """About `wanted` DBSCAN centres, and a note if k-means had to stand in."""
     from sklearn.cluster import DBSCAN, KMeans
 
-    sample = points.double().cpu().numpy()
+    sample = points.double().cpu().numpy().round(5)
     sample = sample[np.sort(np.random.default_rng(0).permutation(len(sample))[:MAX_POINTS])]
-    distinct, counts = np.unique(sample.round(5), axis=0, return_counts=True)
-    distances = squareform(pdist(distinct))
-    nearest = np.sort(distances, axis=1)[:, 1:10].ravel()
-    radii = np.quantile(nearest, np.linspace(0.02, 0.98, 16)) if len(nearest) else ()
-    groups, best = np.full(len(distinct), -1), (-np.inf, 0)
-    for least, radius in itertools.product((10, 4), radii):
-        scan = DBSCAN(eps=radius, min_samples=least, metric="precomputed")
-        labels = scan.fit_predict(distances, sample_weight=counts)
-        found = labels.max() + 1
-        # Of radii that give about as many groups, the one that leaves the least noise.
-        merit = -max(abs(found - wanted), wanted // 4), counts[labels >= 0].sum()
-        if merit > best:
-            groups, best = labels, merit
+    distances = torch.cdist(*[torch.from_numpy(sample)] * 2).fill_diagonal_(0).numpy().round(6)
+    found, radius, least = _search(distances, wanted)
     note = None
-    if not wanted / 2 <= groups.max() + 1 <= wanted * 2:
-        size = min(wanted, len(distinct))
-        note = (
-            f"No DBSCAN radius gives about {wanted} groups (the nearest gives {groups.max() + 1}), "
-            f"so the anchors are {size} k-means centres."
+    if wanted / 2 <= found <= wanted * 2:
+        groups = DBSCAN(radius + 1e-9, min_samples=least, metric="precomputed").fit_predict(
+            distances
         )
-        means = KMeans(size, n_init=1, random_state=0)
-        groups = means.fit_predict(distinct, sample_weight=counts)
-    members = [groups == group for group in np.unique(groups[groups >= 0])]
-    centres = np.stack([np.average(distinct[m], axis=0, weights=counts[m]) for m in members])
+    else:
+        size = min(wanted, len(np.unique(sample, axis=0)))
+        note = (
+            f"No DBSCAN radius gives about {wanted} groups (the nearest gives {found}), so the "
+            f"anchors are {size} k-means centres."
+        )
+        groups = KMeans(size, n_init=1, random_state=0).fit_predict(sample)
+    centres = np.stack(
+        [sample[groups == group].mean(0) for group in np.unique(groups[groups >= 0])]
+    )
     return torch.from_numpy(centres).to(points), note
 
 

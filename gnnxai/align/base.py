@@ -10,7 +10,7 @@ from gnnxai.core.errors import UnsupportedError, require_choice, require_number
 from gnnxai.core.explainer import population
 from gnnxai.core.graph import Graph
 from gnnxai.core.instances import Instances
-from gnnxai.core.pooling import pool_max, pool_sum
+from gnnxai.core.pooling import pool_max, pool_sum, side_by_side
 from gnnxai.core.target import Output, Target
 
 
@@ -47,6 +47,7 @@ class Alignment:
             return layers if nodes is None else [h.index_select(0, nodes) for h in layers]
         if graph.centre is not None:
             return [h.index_select(0, graph.centre) for h in layers]
+        layers = side_by_side(layers, output.pools)
         maxima = [pool_max(h, graph, output.pools) for h in layers]
         sums = [pool_sum(h, graph, output.pools) for h in layers]
         return [torch.cat(maxima, 1), torch.cat(sums, 1) / graph.node_ptr.diff()[:, None]]

@@ -113,7 +113,7 @@ def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
 def _plain_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
     original = layer.propagate
 
-    def fast(call: Call, x: Tensor, given: Tensor | None, edge_attr: Tensor | None) -> Tensor:
+    def fast(call: Call, x: Tensor, given: Tensor | None, per_edge: bool) -> Tensor:
         graph, mask = call.graph, call.mask
         source, dest = graph.edge_index
         weight = x.new_ones(graph.num_edges) if mask is None else mask
@@ -122,9 +122,7 @@ def _plain_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
             weight = weight * mean_scale(counted, dest, graph.num_nodes)
         if given is not None:
             weight = weight * given.reshape(-1)
-        if isinstance(layer, GINEConv):
-            extra = edge_attr if layer.lin is None else layer.lin(edge_attr)
-            x = (x.index_select(0, source) + extra).relu_()
+        if per_edge:
             source = torch.arange(graph.num_edges, device=x.device)
         out = product(x, weight, source, dest, graph.num_nodes)
         call.steps.append((graph.edge_index, out.grad_fn))
@@ -132,11 +130,14 @@ def _plain_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
 
     def propagate(edge_index: Any, size: Any = None, **given: Any) -> Tensor:
         x, other = given["x"]
+        call, per_edge = slot.call, isinstance(layer, GINEConv)
+        square = size is None and isinstance(other, Tensor) and len(other) == len(x)
+        if not (square and _fits(call, x, edge_index)):
+            return original(edge_index, size=size, **given)
+        if per_edge:  # this step is not linear, so function modes must see it
+            x = layer.message(x.index_select(0, edge_index[0]), given["edge_attr"])
         with DisableTorchFunction():
-            square = size is None and isinstance(other, Tensor) and len(other) == len(x)
-            if square and _fits(slot.call, x, edge_index):
-                return fast(slot.call, x, given.get("edge_weight"), given.get("edge_attr"))
-        return original(edge_index, size=size, **given)
+            return fast(call, x, given.get("edge_weight"), per_edge)
 
     return propagate
 

@@ -22,6 +22,12 @@ class Store:
     graph: dict[str, Tensor]
     notes: list[dict[str, Any]]  # per input graph, what drawings use: atoms, words, names
 
+    @cached_property
+    def featureless(self) -> bool:
+        """Whether all nodes have the same `x`."""
+        x = self.node.get("x")
+        return x is None or all(bool((rows == x[0]).all()) for rows in x.split(4096))
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.graph import Graph
+from gnnxai.core.parallel import workers
 from gnnxai.core.segments import owners, pack, spans
 
-# About what keeps a small model's activations in a core's cache. A GPU wants far larger chunks.
-CHUNK_EDGES = 24_000
-GPU_FACTOR = 40
+# Large enough to hide Python's overhead per step, small enough for a CPU's last cache.
+CHUNK_EDGES = 48_000
+GPU_FACTOR = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,11 @@ class Instances:
 
     def chunks(self, copies: int = 1, limit: int | None = None) -> list[Tensor]:
         """Runs of instances that fit the memory bound when each is held `copies` times."""
-        return pack(self.graph.costs * copies, limit or chunk_limit(self.device))
+        costs, limit = self.graph.costs * copies, limit or chunk_limit(self.device)
+        whole, cores = int(costs.sum()), workers(self.device)
+        if cores > 1 and whole > limit // 3:  # as many for each core
+            limit = -(-whole // (cores * -(-whole // (cores * limit))))
+        return pack(costs, limit)
 
 
 def chunk_limit(device: torch.device) -> int:

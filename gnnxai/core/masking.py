@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.nn.conv import MessagePassing
+from torch_geometric.nn.conv import GraphConv, MessagePassing
 
 from gnnxai.core.call import Call, Slot
 from gnnxai.core.collate import occurrence
@@ -80,7 +80,10 @@ class MessageMask:
         self.layer_forward, self.layer_propagate = layer.forward, layer.propagate
         layer.propagate = self.propagate
         layer.register_message_forward_hook(self.scale)
-        stock = type(layer).__module__.startswith("torch_geometric.")
+        # GraphConv only scales by its weights, and its fast path applies the mask itself.
+        stock = (
+            type(layer).__module__.startswith("torch_geometric.") and type(layer) is not GraphConv
+        )
         if stock and "edge_weight" in self.signature.parameters and layer.aggr in ("add", "sum"):
             layer.forward = self.forward
 

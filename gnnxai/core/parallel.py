@@ -25,14 +25,17 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+def workers(device: torch.device) -> int:
+    return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
+
+
 def parallel_map(
     function: Callable[[T], R], items: Sequence[T], device: torch.device, label: str
 ) -> list[R]:
-    threads = torch.get_num_threads()
-    workers = min(threads, len(items), MAX_WORKERS)
-    if workers < 2 or device.type != "cpu":
+    threads, count = torch.get_num_threads(), min(workers(device), len(items))
+    if count < 2:
         return [function(item) for item in (progress(items, label) if len(items) > 1 else items)]
-    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
+    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
     try:
         return list(progress(pool.map(function, items), label, len(items)))
     finally:

@@ -1,6 +1,6 @@
 """Graph-level pooling, remembered per forward pass so that the model and a loss can share it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -17,6 +17,16 @@ def _once(kind: str, x: Tensor, pools: Pools, compute: Callable[[], Tensor]) -> 
     if key not in pools:
         pools[key] = x, compute()
     return pools[key][1]
+
+
+def remember_joined(parts: Sequence[Tensor], joined: Tensor, pools: Pools) -> None:
+    pools["joined", len(parts), joined._version] = parts[0], joined
+
+
+def side_by_side(layers: list[Tensor], pools: Pools) -> list[Tensor]:
+    """The model's own concatenation of these layers, if it made one, and else the layers."""
+    first, joined = pools.get(("joined", len(layers), 0), (None, None))
+    return [joined] if joined is not None and first is layers[0] and not joined._version else layers
 
 
 def pool_max(x: Tensor, graph: Graph, pools: Pools) -> Tensor:

@@ -12,13 +12,13 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from gnnxai.core.call import Call
-from gnnxai.core.pooling import pool_max, pool_sum
+from gnnxai.core.pooling import pool_max, pool_sum, remember_joined
 from gnnxai.core.sparse import compiled, unit_rows
 
-ACTIVATIONS = frozenset(
-    ["relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "celu", "gelu", "silu", "mish", "tanh", "sigmoid", "softplus"]
-    + ["hardtanh", "hardswish", "hardsigmoid"]
-)
+ACTIVATIONS = {
+    *("relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "celu", "gelu", "silu", "mish"),
+    *("tanh", "sigmoid", "softplus", "hardtanh", "hardswish", "hardsigmoid"),
+}
 # A layer's embedding is its output after any of these that directly follow it.
 _FOLLOWED = ACTIVATIONS | {"normalize", "batch_norm", "layer_norm", "dropout"}
 
@@ -39,6 +39,11 @@ class Readout(TorchFunctionMode):
             embeddings = self.call.embeddings
             if embeddings and args and args[0] is embeddings[-1]:
                 embeddings[-1] = out
+            return out
+        if name == "cat" and args and list(map(id, args[0])) == list(map(id, self.call.embeddings)):
+            out = func(*args, **kwargs)
+            if out.dim() == 2 and len(out) == len(args[0][0]):
+                remember_joined(args[0], out, self.call.pools)
             return out
         if name in ("scatter_add_", "scatter_reduce_") and len(args) == 4 and self._pools(*args):
             if name == "scatter_add_":

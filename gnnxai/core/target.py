@@ -167,7 +167,7 @@ class Target:
     @torch.no_grad()
     def map(self, graph: Graph, read: Callable[[Graph, Output], Sequence[Tensor]]) -> list[Tensor]:
         """Run `graph` chunk by chunk, and join what `read` takes from each."""
-        chunks = pack(graph.costs, 4 * chunk_limit(graph.device))
+        chunks = pack(graph.costs, 2 * chunk_limit(graph.device))
         parts = [graph] if len(chunks) == 1 else (graph.take(index)[0] for index in chunks)
         results = [read(part, self.run(part)) for part in parts]
         return [torch.cat(column) for column in zip(*results, strict=True)]
@@ -184,6 +184,13 @@ class Target:
         if self.regression:
             return -(logits - classes).square().sum(1)
         return logits.log_softmax(1).gather(1, classes[:, None])[:, 0]
+
+    def log_odds(self, logits: Tensor, classes: Tensor) -> Tensor:
+        """Orders outputs as `support` does, but does not saturate."""
+        if self.regression:
+            return self.support(logits, classes)
+        others = logits.scatter(1, classes[:, None], -torch.inf).logsumexp(1)
+        return logits.gather(1, classes[:, None])[:, 0] - others
 
     def margin(self, logits: Tensor, classes: Tensor) -> Tensor:
         """The class's logit above the mean of the others; for a regression, its summed values."""

@@ -8,7 +8,7 @@ from torch import Tensor
 from gnnxai.core import segments
 from gnnxai.core.errors import UnsupportedError, require_choice, require_count, require_number
 from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances, chunk_limit
+from gnnxai.core.instances import Instances
 from gnnxai.core.seeding import mix, seed_keys
 from gnnxai.core.target import Target
 from gnnxai.explainers.greedy import Selection, Trial, edge_trial, screen
@@ -93,10 +93,7 @@ class CausalScreening(Explainer):
             runs = seeds if self.candidates else (None,)
             return Scores.join([kind[self.screen](target, part, wanted, s, reach) for s in runs], 0)
 
-        # Enough chunks for every core, since one large graph can take longer than many small ones.
-        even = int(instances.graph.costs.sum()) // torch.get_num_threads() + 1
-        limit = min(2 * chunk_limit(instances.device), max(even, 2000))
-        return in_chunks(score, instances, classes, limit=limit)
+        return in_chunks(score, instances, classes)
 
     def _select(
         self,

@@ -14,7 +14,7 @@ from gnnxai.explainers.gradients import uses_edge_features
 from gnnxai.explainers.inputs import float_features
 from gnnxai.explainers.rescale import Rescale
 
-TOLERANCE = 1e-2
+TOLERANCE = 2e-3
 
 
 @dataclass(frozen=True, kw_only=True)

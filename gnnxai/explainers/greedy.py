@@ -25,14 +25,6 @@ class Selection(NamedTuple):
     earlier: Tensor  # the largest effect that it would have had at any step
 
 
-def merit(target: Target, logits: Tensor, classes: Tensor) -> Tensor:
-    """The class's log-odds. They order candidates as log p does, but do not saturate."""
-    if target.regression:
-        return target.support(logits, classes)
-    others = logits.scatter(1, classes[:, None], -torch.inf).logsumexp(1)
-    return logits.gather(1, classes[:, None])[:, 0] - others
-
-
 def edge_trial(target: Target, instances: Instances, item: Tensor, drop_isolated: bool) -> Trial:
     """Trials for items that are sets of edges. `item` is per edge, -1 for context."""
 
@@ -73,7 +65,7 @@ def screen(
         items = open_.nonzero()[:, 0]
         who = owner[items]
         logits = trial(chosen, items, who).double()
-        value, support = merit(target, logits, classes[who]), target.support(logits, classes[who])
+        value, support = target.log_odds(logits, classes[who]), target.support(logits, classes[who])
         top = segments.maximum(value, who, count)[who]
         tied = value >= top - TIE * top.abs().clamp(min=1)
         best = segments.first_best(luck[items].masked_fill(~tied, -1), who, count)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gnnxai.core.call import MEANINGS
@@ -20,7 +21,9 @@ class MaskLearner(Explainer):
     """
     Args:
         mask: "message" scales messages and keeps the normalisers, as PyG does. "weight"
-            renormalises, so that 0 equals deletion.
+            renormalises, so that 0 equals deletion. None is "message", except under a budget
+            where all nodes have the same features: messages then carry nothing but degrees,
+            which a message mask leaves as they are.
         loss: "ce" is cross-entropy with the explained class. "l1" is the L1 distance to the
             original log-probabilities.
         loss_weight: The factor of that loss.
@@ -32,7 +35,7 @@ class MaskLearner(Explainer):
     epochs: int = 100
     lr: float | None = None
     weight_decay: float = 5e-4
-    mask: str = "message"
+    mask: str | None = None
     loss: str = "ce"
     loss_weight: float = 1.0
     align: Aligner | None = None
@@ -42,7 +45,7 @@ class MaskLearner(Explainer):
         require_count("epochs", self.epochs)
         for name in ("weight_decay", "loss_weight", *(["lr"] if self.lr is not None else [])):
             require_number(name, getattr(self, name))
-        require_choice("mask", self.mask, MEANINGS)
+        require_choice("mask", self.mask, (*MEANINGS, None))
         require_choice("loss", self.loss, ("ce", "l1"))
         aligns = self.align is None or isinstance(self.align, Aligner)
         require(aligns, f"align must be None, Embedding() or Anchor(); got {self.align!r}.")
@@ -54,7 +57,12 @@ class MaskLearner(Explainer):
         return isinstance(self.sparsity, Budget)
 
     def check(self, target: Target, instances: Instances) -> None:
-        target.require_masks(type(self).__name__, self.mask)
+        target.require_masks(type(self).__name__, self.mask or "message")
+
+    def meaning(self, target: Target, instances: Instances) -> str:
+        if self.mask is None and self.budgeted and target.traits.weights_delete:
+            return "weight" if instances.graph.store.featureless else "message"
+        return self.mask or "message"
 
     def fit_aligner(self, target: Target, instances: Instances) -> Aligner | None:
         return None if self.align is None else self.align.fit(target, instances)
@@ -69,6 +77,9 @@ class Objective:
         self.method, self.target = method, target
         self.instances, self.classes = instances.repeat(seeds), tile(classes, seeds)
         self.align = method.align and method.align.bind(target, self.instances, self.classes)
+        self.meaning = method.meaning(target, instances)
+        budget = method.sparsity
+        self.removes = isinstance(budget, Budget) and budget.removal and not target.regression
         self.original = None
         if method.loss == "l1":
             self.original = self._compared(target.predict(self.instances.graph))
@@ -81,7 +92,11 @@ class Objective:
     ) -> Tensor:
         method, instances = self.method, self.instances
         mask, loss = method.sparsity.mask(logits.reshape(-1), instances, step)
-        output = self.target.run(instances.graph, instances.to_edges(mask), method.mask, replaced)
+        if self.removes and step % 2:
+            rest = self.target.run(instances.graph, instances.to_edges(1 - mask), self.meaning)
+            error = F.softplus(self.target.log_odds(rest.logits, self.classes))  # −log(1 − p)
+            return method.loss_weight * error.sum()
+        output = self.target.run(instances.graph, instances.to_edges(mask), self.meaning, replaced)
         if self.original is None:
             error = -self.target.support(output.logits, self.classes).sum()
         else:

@@ -50,8 +50,9 @@ class _Network(NamedTuple):
 
     def __call__(self, inputs: Tensor) -> Tensor:
         first, first_bias, second, second_bias = self.weights
-        hidden = torch.addmm(first_bias, inputs, first).relu_()
-        return (hidden.view(len(inputs), *second.shape) * second).sum(2).T + second_bias
+        hidden = torch.addmm(first_bias, first, inputs.T).relu_()
+        hidden = hidden.view(len(second), second.size(2), len(inputs))
+        return torch.baddbmm(second_bias, second, hidden).squeeze(1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,13 +60,14 @@ class PGExplainer(MaskLearner):
     """
     Args:
         batch_size: Instances per training step. None takes a sixteenth of them, at most 64.
-        temperature: Of the relaxed Bernoulli samples, in the first and the last epoch.
+        temperature: Of the relaxed Bernoulli samples, in the first and the last epoch. None is
+            (5, 2), or (1, 0.4) for a weight mask under a budget: only near 0 and 1 is that deletion.
     """
 
     epochs: int = 30
     hidden: int = 64
     batch_size: int | None = None
-    temperature: tuple[float, float] = (5.0, 2.0)
+    temperature: tuple[float, float] | None = None
     network: _Network | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -73,9 +75,10 @@ class PGExplainer(MaskLearner):
         require_count("hidden", self.hidden)
         if self.batch_size is not None:
             require_count("batch_size", self.batch_size)
-        pair = isinstance(self.temperature, list | tuple) and len(self.temperature) == 2
+        given = (1, 1) if self.temperature is None else self.temperature
+        pair = isinstance(given, list | tuple) and len(given) == 2
         require(pair, "temperature must be two numbers: the first and the last.")
-        for value in self.temperature:
+        for value in given:
             require_number("temperature", value, 1e-3)
 
     @property
@@ -86,6 +89,10 @@ class PGExplainer(MaskLearner):
     def fitted_seeds(self) -> Seeds:
         return () if self.network is None else self.network.seeds
 
+    def _temperatures(self, target: Target, instances: Instances) -> tuple[float, float]:
+        deletes = self.budgeted and self.meaning(target, instances) == "weight"
+        return self.temperature or ((1.0, 0.4) if deletes else (5.0, 2.0))
+
     def _network(self, target: Target, instances: Instances, seeds: Seeds) -> _Network:
         h = embeddings(target, instances.graph)[instances.candidate_nodes]
         width = h.size(1) * (2 if instances.graph.centre is None else 3)
@@ -94,11 +101,11 @@ class PGExplainer(MaskLearner):
             with seeded(seed), torch.device("cpu"):
                 drawn.append((torch.nn.Linear(width, self.hidden), torch.nn.Linear(self.hidden, 1)))
         weights = [
-            torch.cat([first.weight.T for first, _ in drawn], dim=1),
-            torch.cat([first.bias for first, _ in drawn]),
+            torch.cat([first.weight for first, _ in drawn]),
+            torch.cat([first.bias for first, _ in drawn])[:, None],
             # Under a budget every edge starts equal, so no seed begins with a wrong ranking.
-            torch.cat([second.weight for _, second in drawn]) * (not self.budgeted),
-            torch.stack([second.bias for _, second in drawn]),
+            torch.stack([second.weight for _, second in drawn]) * (not self.budgeted),
+            torch.stack([second.bias for _, second in drawn])[:, None],
         ]
         weights = [w.detach().to(h.device).contiguous().requires_grad_() for w in weights]
         std = h.std(0, correction=0)
@@ -124,7 +131,7 @@ class PGExplainer(MaskLearner):
         optimiser = torch.optim.Adam(
             network.weights, lr, weight_decay=self.weight_decay, fused=True
         )
-        first, last = self.temperature
+        first, last = self._temperatures(target, instances)
         order, step = np.random.default_rng(0), 0
         for epoch in progress(range(self.epochs), "Fitting PGExplainer"):
             temperature = first * (last / first) ** (epoch / max(1, self.epochs - 1))
@@ -145,9 +152,10 @@ class PGExplainer(MaskLearner):
         network = self.network
         assert network is not None
         rows = fitted_rows("PGExplainer", network.seeds, seeds)
+        last = self._temperatures(target, instances)[1]
 
         def score(part: Instances, _: Tensor) -> Scores:
-            logits = network(network.inputs(target, part))[rows] / self.temperature[1]
+            logits = network(network.inputs(target, part))[rows] / last
             return Scores(torch.stack([self.sparsity.scores(row, part) for row in logits]))
 
         return in_chunks(score, instances, classes)

@@ -49,17 +49,14 @@ class Rescale(TorchFunctionMode):
             out = self._elementwise(lambda z: func(z, *args[1:], **kwargs), args[0].clone(), name)
             return args[0].copy_(out) if name.endswith("_") or kwargs.get("inplace") else out
         if name == "normalize" and kwargs.get("p", 2) == 2:
-            z, dim, eps = args[0], kwargs.get("dim", 1), kwargs.get("eps", 1e-12)
-            square = self._product(z.double(), z.double()).sum(dim, keepdim=True)
-            scale = self._elementwise(lambda s: s.clamp(min=eps**2).rsqrt(), square)
-            return self._product(z.double(), scale).to(z.dtype)
+            return self._normalize(args[0], kwargs.get("dim", 1), kwargs.get("eps", 1e-12))
         if name in ("mul", "__mul__") and varying == [True, True]:
             return self._product(*args)
         if name == "scatter_reduce_" and kwargs == {"reduce": "amax", "include_self": False}:
             return args[0].copy_(self._maximum(*args))
         return func(*args, **kwargs)
 
-    def _elementwise(self, f: Callable[[Tensor], Tensor], z: Tensor, name: str = "") -> Tensor:
+    def _elementwise(self, f: Callable[[Tensor], Tensor], z: Tensor, name: str) -> Tensor:
         y = f(z.clone())
         if name == "sigmoid" and self.ends_in_sigmoid and (z.dim() == 1 or z.size(-1) == 1):
             return y  # the target turns this probability back into its logit
@@ -78,6 +75,25 @@ class Rescale(TorchFunctionMode):
             return a * b
         middle_a, middle_b = (a.detach() + reference[0]) / 2, (b.detach() + reference[1]) / 2
         return _with_slope(a * b, a * middle_b + b * middle_a)
+
+    def _normalize(self, z: Tensor, dim: int, eps: float) -> Tensor:
+        """y = z·g, with g = 1/‖z‖. The change of g multiplies the shorter of z and its reference.
+
+        That split is exact too, and unlike the midpoints it stays bounded at a zero reference.
+        """
+        exact = z.double()
+        square = exact.detach().square().sum(dim, keepdim=True)
+        scale = square.clamp(min=eps**2).rsqrt()
+        reference = self._reference(exact, square, scale)
+        if reference is None:
+            return (exact * scale).to(z.dtype)
+        start, change = reference[0], square - reference[1]
+        moved = change.abs() > _TINY * square
+        slope = torch.where(moved, (scale - reference[2]) / change, -0.5 * scale**3)
+        shorter = torch.where(change > 0, start, exact.detach())
+        growth = ((exact.detach() + start) * exact).sum(dim, keepdim=True)
+        linear = scale.minimum(reference[2]) * exact + shorter * slope * growth
+        return _with_slope(exact * scale, linear).to(z.dtype)
 
     def _maximum(self, blank: Tensor, dim: int, index: Tensor, z: Tensor) -> Tensor:
         """A maximum's change lies between those of its new and its old winner; mix the two."""

@@ -13,7 +13,7 @@ from gnnxai.core.target import Target
 
 def copies(graph: Graph, members: Tensor) -> Iterator[tuple[Tensor, Graph, Tensor, Tensor]]:
     """Copies of `members` within the memory bound: which they are, and `Graph.take`'s result."""
-    for run in pack(graph.costs[members], 2 * chunk_limit(graph.device)):
+    for run in pack(graph.costs[members], chunk_limit(graph.device)):
         yield run, *graph.take(members[run])
 
 

@@ -14,7 +14,7 @@ from gnnxai.core.errors import require_count, require_number
 from gnnxai.core.graph import Graph
 from gnnxai.core.instances import chunk_limit
 from gnnxai.core.progress import progress
-from gnnxai.core.seeding import seeded, uniform
+from gnnxai.core.seeding import seeded
 from gnnxai.core.segments import pack
 
 History = list[dict[str, float]]
@@ -30,12 +30,11 @@ class Recipe:
     batch_size: int = 64
     restarts: int = 1
     enough: float = 1.0
-    drop_edges: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size", "restarts"):
             require_count(f"train.{name}", getattr(self, name))
-        for name in ("lr", "weight_decay", "enough", "drop_edges"):
+        for name in ("lr", "weight_decay", "enough"):
             require_number(f"train.{name}", getattr(self, name), 0, 1)
 
 
@@ -55,7 +54,7 @@ class _Task:
     def held(self, index: Tensor) -> list[tuple[Graph, Tensor]]:
         if self.nodes:
             return [(self.graph, index)]
-        runs = pack(self.graph.costs[index], 4 * chunk_limit(index.device))
+        runs = pack(self.graph.costs[index], 2 * chunk_limit(index.device))
         return [(self.part(index[run]), index[run]) for run in runs]
 
     @torch.no_grad()
@@ -63,13 +62,6 @@ class _Task:
         engine.model.eval()
         hits = [self.logits(engine, g, i).argmax(1) == self.labels[i] for g, i in parts]
         return float(torch.cat(hits).double().mean())
-
-
-def _thinned(graph: Graph, most: float) -> Graph:
-    """Delete a random share of the edges, up to `most`, both directions together."""
-    low, high = graph.edge_index.sort(0).values
-    draws = uniform(low * graph.num_nodes + high, int(torch.randint(2**31, ())))
-    return graph.keep(draws >= most * float(torch.rand(())))
 
 
 def _run(
@@ -89,8 +81,6 @@ def _run(
         losses = []
         for index in train[torch.randperm(len(train)).to(train.device)].tensor_split(count):
             part = task.part(index)
-            if recipe.drop_edges:
-                part = _thinned(part, recipe.drop_edges)
             loss = F.cross_entropy(task.logits(engine, part, index), task.labels[index])
             optimiser.zero_grad()
             loss.backward()

@@ -22,7 +22,9 @@ _LATEX = {
     **{
         sign: f"${name}$"
         for sign, name in zip(
-            "±λγ↑↓×−≤", [r"\pm", r"\lambda", r"\gamma", r"\uparrow", r"\downarrow", r"\times", r"-", r"\le"], strict=True
+            "±λγ↑↓×−≤",
+            [r"\pm", r"\lambda", r"\gamma", r"\uparrow", r"\downarrow", r"\times", r"-", r"\le"],
+            strict=True,
         )
     },
 }

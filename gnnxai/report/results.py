@@ -15,7 +15,7 @@ from gnnxai.report.experiment import Cell, Key
 from gnnxai.report.status import Status
 from gnnxai.runner.record import SCORES, VALUES, Record, read_record
 
-Measure = dict[str, Any]  # metric, label, and optionally at, scale, digits
+Measure = dict[str, Any]  # metric, label, and optionally at, scale, format, mean_only, worst
 
 
 class Estimate(NamedTuple):
@@ -74,7 +74,9 @@ class Outcome:
             return [
                 np.array([t["accuracy_on"][on] if on else t["accuracy"]["test"]]) for t in targets
             ]
-        summaries = [record["metrics"][name] for record in self.records]
+        summaries = [
+            record["metrics"][name] for record in self.records if name in record["metrics"]
+        ]
         return [_point(np.array(s["per_seed"], dtype=float), s, measure) for s in summaries]
 
     def _across_targets(self, top: int) -> list[np.ndarray]:
@@ -109,6 +111,8 @@ class Outcome:
         if not runs or not all(len(values) for values in runs):
             return None
         means = np.array([values.mean() for values in runs])
+        if measure.get("worst"):
+            return Estimate(float(np.concatenate(runs).min()), None, None, means, 0)
         several = all(len(values) > 1 for values in runs)
         return Estimate(
             float(means.mean()),

@@ -17,7 +17,8 @@ def _text(outcome: Outcome, measure: Measure) -> str:
         return str(outcome.note)
     estimate, scale = outcome.estimate(measure), measure.get("scale", 1)
     if estimate is None:
-        return "undefined"
+        known = measure["metric"] in outcome.records[0]["metrics"]
+        return "undefined" if known else "not measured"
     form = measure.get("format", ".3f")
     text = f"{estimate.mean * scale:{form}}"
     if not measure.get("mean_only"):

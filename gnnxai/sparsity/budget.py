@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
-from gnnxai.core.errors import require, require_number
+from gnnxai.core.errors import require, require_choice, require_number
 from gnnxai.core.instances import Instances
 from gnnxai.core.kernels import jit
 from gnnxai.core.segments import total
@@ -72,14 +72,19 @@ class _Spend(Function):
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
-    """The share changes every step between `low` and `high`, so one ranking must suit them all."""
+    """The share changes every step between `low` and `high`, so one ranking must suit them all.
+
+    With `removal`, every other step takes the mask's edges away and asks for the class to go.
+    """
 
     low: float = 0.05
     high: float = 0.7
+    removal: bool = True
 
     def __post_init__(self) -> None:
         require_number("sparsity.low", self.low, 0.001, 0.999)
         require_number("sparsity.high", self.high, 0.001, 0.999)
+        require_choice("sparsity.removal", self.removal, (True, False))
         require(self.low <= self.high, "sparsity.low must not exceed sparsity.high.")
 
     def mask(self, logits: Tensor, instances: Instances, step: int) -> tuple[Tensor, Tensor]:

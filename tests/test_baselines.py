@@ -1,0 +1,199 @@
+import copy
+
+import pytest
+import torch
+from captum import attr
+from torch import nn
+from torch_geometric.data import Data
+from torch_geometric.explain.algorithm.utils import set_masks
+from torch_geometric.nn import GraphConv, global_mean_pool
+from zoo import Detector, Net, Then, graphs, planted, random_graph, stock
+
+import gnnxai
+from gnnxai import explainers as ex
+from gnnxai.core.prepare import prepare
+from gnnxai.datasets.base import undirected
+from gnnxai.explainers.distill import distill
+from gnnxai.explainers.trials import leave_one_out
+from gnnxai.sparsity import Budget, Penalty
+
+
+def explain(model, graph, method, **options):
+    target = gnnxai.Target(model, "graph", options.pop("output", "logits"))
+    return gnnxai.explain(target, [graph], method, directed=True, classes=1, **options)[0]
+
+
+def masked(model, graph):
+    """log p as a function of one row of message weights, through PyG's own masks."""
+
+    def forward(mask):
+        private = copy.deepcopy(model).eval()
+        set_masks(private, mask[0], graph.edge_index, apply_sigmoid=False)
+        return private(graph.x, graph.edge_index).log_softmax(1)
+
+    return forward
+
+
+def margin(logits):
+    return logits[:, 1] - logits[:, [0, 2]].mean(1)
+
+
+def test_gradient_methods_agree_with_captum():
+    model, graph = Net("gcn"), random_graph(0)
+    ones = torch.ones(1, graph.num_edges, requires_grad=True)
+    slopes = attr.Saliency(masked(model, graph)).attribute(ones, target=1)
+    torch.testing.assert_close(explain(model, graph, ex.Saliency()).scores.float(), slopes)
+    torch.testing.assert_close(explain(model, graph, ex.Grad()).scores.float(), slopes.sigmoid())
+    integrated = attr.IntegratedGradients(masked(model, graph)).attribute(
+        ones, target=1, n_steps=20, method="riemann_middle", internal_batch_size=1
+    )
+    torch.testing.assert_close(
+        explain(model, graph, ex.IntegratedGradients()).scores, integrated.float()
+    )
+
+
+@pytest.mark.parametrize("layer", ["gin", "gine"])
+def test_integrated_gradients_are_complete(layer):
+    model, graph = Net(layer), random_graph(0)
+    reference = graph.clone().update({"edge_attr": 0 * graph.edge_attr})
+    start = stock(model, reference, None if layer == "gine" else torch.zeros(20, dtype=torch.bool))
+    change = (stock(model, graph).log_softmax(1) - start.log_softmax(1))[0, 1].item()
+    found = explain(model, graph, ex.IntegratedGradients(steps=400)).scores.sum().item()
+    assert found == pytest.approx(change, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("layer", "pool"), [("gcn", "max"), ("gine", "mean"), ("sage", "add"), ("appnp", "mean")]
+)
+def test_deeplift_is_complete(layer, pool):
+    model, graph = Net(layer, pool), random_graph(0)
+    reference = Data(x=0 * graph.x, edge_index=graph.edge_index, edge_attr=0 * graph.edge_attr)
+    one = explain(model, graph, ex.DeepLIFT())
+    found = one.node_scores.sum() + (one.scores.sum() if layer == "gine" else 0)
+    assert found.item() == pytest.approx(
+        margin(stock(model, graph) - stock(model, reference)).item(), abs=1e-4
+    )
+
+
+class Modules(nn.Module):
+    """Captum's DeepLIFT sees only activations that are modules."""
+
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.first, self.second, self.head = GraphConv(4, 8), GraphConv(8, 8), nn.Linear(8, 3)
+        self.relu, self.tanh = nn.ReLU(), nn.Tanh()
+
+    def forward(self, x, edge_index, batch=None):
+        x = self.tanh(self.second(self.relu(self.first(x, edge_index)), edge_index))
+        return self.head(global_mean_pool(x, batch))
+
+
+class OnFeatures(nn.Module):
+    def __init__(self, model, graph):
+        super().__init__()
+        self.model, self.edge_index = model, graph.edge_index
+
+    def forward(self, x):
+        return margin(self.model(x, self.edge_index).reshape(-1, 3))
+
+
+@pytest.mark.filterwarnings("ignore:Setting forward")
+def test_deeplift_and_gradcam_agree_with_captum():
+    model, graph = Modules(), random_graph(0)
+    wrapped, x = OnFeatures(model, graph), graph.x[None].clone().requires_grad_()
+    one = explain(model, graph, ex.DeepLIFT())
+    torch.testing.assert_close(one.node_scores, attr.DeepLift(wrapped).attribute(x).sum(2).detach())
+    torch.testing.assert_close(one.scores, one.node_scores[:, graph.edge_index].mean(1))
+
+    h = attr.LayerActivation(wrapped, model.tanh).attribute(x)[0]
+    slopes = attr.LayerGradientXActivation(wrapped, model.tanh, multiply_by_inputs=False).attribute(
+        x
+    )[0]
+    expected = (h @ slopes.mean(0)).relu()
+    assert expected.any()
+    torch.testing.assert_close(explain(model, graph, ex.GradCAM()).node_scores[0], expected)
+
+
+@pytest.mark.parametrize(
+    "method", [ex.DeepLIFT(), ex.IntegratedGradients(), ex.GNNExplainer(epochs=5)]
+)
+def test_output_kinds_give_the_same_scores(method):
+    graph = random_graph(0)
+    for model, kinds in (
+        (Net(), {"probs": lambda z: z.softmax(1), "log_probs": lambda z: z.log_softmax(1)}),
+        (Net(outputs=1), {"probs": torch.sigmoid}),
+    ):
+        expected = explain(model, graph, method).scores
+        for kind, function in kinds.items():
+            found = explain(Then(model, function), graph, method, output=kind).scores
+            torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_deeplift_refuses_what_it_has_no_rule_for():
+    with pytest.raises(gnnxai.GnnxaiError, match="do not add up"):
+        explain(Then(Net(), lambda z: (20 * z).sin()), random_graph(0), ex.DeepLIFT())
+
+
+def test_leave_one_out_equals_brute_force():
+    model, graph = Net(), random_graph(0)
+    target = gnnxai.Target(model, "graph")
+    instances = prepare(target, [graph], directed=True)
+    without = torch.cat([stock(model, graph, torch.arange(20) != e) for e in instances.edge_ids])
+    expected = (stock(model, graph).log_softmax(1) - without.log_softmax(1))[:, 1]
+    torch.testing.assert_close(
+        leave_one_out(target, instances, torch.tensor([1])).float(), expected, atol=1e-5, rtol=1e-4
+    )
+
+
+def test_distillation_keeps_only_what_the_model_needs():
+    data, truth = planted(6, stars=True)
+    target = gnnxai.Target(Detector(), "graph")
+    instances = prepare(target, data[::2])
+    weights = distill(target, instances, torch.ones(3, dtype=torch.long), 1)
+    assert weights[instances.unit[instances.candidates]].tolist() == torch.cat(truth[::2]).tolist()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        ex.Grad(),
+        ex.Saliency(),
+        ex.IntegratedGradients(),
+        ex.DeepLIFT(),
+        ex.GradCAM(),
+        ex.CXPlain(),
+        ex.Attention(steps=150, layers=1),
+        ex.Gem(size=1, epochs=150),
+        ex.RGExplainer(size=0.1, updates=20, rollouts=2, pretrain=(2, 2)),
+        ex.CausalScreening(),
+        ex.GNNExplainer(sparsity=Penalty(size=0.05, entropy=0)),
+        ex.GNNExplainer(sparsity=Budget()),
+        ex.PGExplainer(sparsity=Penalty(size=0.05), epochs=10),
+        ex.PGExplainer(sparsity=Budget(), epochs=10),
+    ],
+    ids=lambda method: type(method).__name__,
+)
+def test_the_planted_motif_ranks_first(method):
+    # Gem keeps the largest component and RG-Explainer grows outwards, so on a tree both
+    # rightly include edges that only connect. A star has none of those.
+    stars = isinstance(method, ex.Attention | ex.Gem | ex.RGExplainer)
+    data, truth = planted(40, stars)
+    # ATT learns to tell the classes apart, so it has to see both.
+    fit_on = data if isinstance(method, ex.Attention) else None
+    result = gnnxai.explain(gnnxai.Target(Detector(), "graph"), data[::2], method, fit_on=fit_on)
+    for one, motif in zip(result, truth[::2], strict=True):
+        assert one.scores[0, motif].min() >= one.scores[0, ~motif].max()
+        assert one.scores[0, motif].min() > one.scores[0, ~motif].median()
+
+
+def test_prior_by_hand():
+    path = Data(
+        x=torch.eye(4)[[0, 0, 0, 0, 1]], edge_index=undirected([(0, 1), (1, 2), (2, 3), (3, 4)])
+    )
+    rarity = gnnxai.explain(gnnxai.Target(Net(), "graph"), [path], ex.Prior()).scores[0, ::2]
+    torch.testing.assert_close(rarity, -torch.tensor([7 / 9, 7 / 9, 7 / 9, 3 / 9]).log())
+    nearness = gnnxai.explain(gnnxai.Target(Net(pool=None), "node"), path, ex.Prior(), nodes=[1])
+    assert nearness.scores[0, ::2].tolist() == [1 / 2, 1 / 2, 1 / 4]
+    with pytest.raises(gnnxai.GnnxaiError, match="undefined"):
+        gnnxai.explain(gnnxai.Target(Net(), "graph"), graphs(), ex.Prior())

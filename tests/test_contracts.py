@@ -1,0 +1,259 @@
+"""What holds for every explainer, metric and model. Options are found from their YAML files."""
+
+import copy
+import dataclasses
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.data import Data
+from zoo import Net, Then, graphs, random_graph
+
+import gnnxai
+from gnnxai.api import cut_truth
+from gnnxai.cli import CONF, compose
+from gnnxai.core import instances as instances_module
+from gnnxai.core.errors import UnsupportedError
+from gnnxai.core.prepare import prepare
+from gnnxai.core.running import run
+from gnnxai.models.base import Shape
+from gnnxai.runner.config import build, build_explainer, build_metrics, locate, updated
+from gnnxai.runner.tuning import grid
+
+QUICK = {"epochs": 3, "steps": 4, "updates": 1, "pretrain": (1, 1), "rollouts": 1, "clusters": 3}
+CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def options(group):
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+METHODS = [f"explainer={name}" for name in options("explainer")]
+METHODS += [
+    f"explainer={name} {extra}"
+    for name in ("gnnexplainer", "pgexplainer")
+    for extra in ("align=anchor explainer.mask=weight", "align=emb sparsity=budget")
+]
+METHODS += [
+    "explainer=gnnexplainer explainer.feature_mask=true explainer.loss=l1",
+    "explainer=gnnexplainer align=emb align.scope=nodes align.gradient_weighted=true",
+    "explainer=causal_screening explainer.screen=nodes",
+    "explainer=causal_screening explainer.screen=features",
+    "explainer=causal_screening explainer.candidates=2",
+]
+each_method = pytest.mark.parametrize("overrides", METHODS)
+each_task = pytest.mark.parametrize("task", ["graph", "node"])
+
+
+@cache
+def method(overrides):
+    config = compose(overrides.split())
+    if "algorithm" in config["explainer"]:
+        config["explainer"]["algorithm"]["epochs"] = 2
+    explainer = build_explainer(updated(config, grid(config)[0]))
+    return dataclasses.replace(
+        explainer, **{k: v for k, v in QUICK.items() if hasattr(explainer, k)}
+    )
+
+
+def typed(graph):
+    graph.x = (graph.x > 0).float()
+    return graph
+
+
+def setting(task, layer="gcn", outputs=3):
+    """A model, what to explain, and the keyword that goes with it."""
+    if task == "graph":
+        return Net(layer, outputs=outputs), [typed(g) for g in graphs(4)], {}
+    return Net(layer, None, outputs), typed(random_graph(0, 24, 28)), {"nodes": [1, 5, 9]}
+
+
+@each_task
+@each_method
+def test_repeats_exactly_and_leaves_no_trace(overrides, task):
+    model, data, which = setting(task)
+    before, given = copy.deepcopy(model), copy.deepcopy(data)
+    state = torch.get_rng_state(), np.random.get_state()[1].copy(), random.getstate()
+    first, second = (
+        gnnxai.explain(gnnxai.Target(model, task), data, method(overrides), seeds=[0, 1], **which)
+        for _ in range(2)
+    )
+    assert first.scores.shape == (2, len(first.edge_ids))
+    assert first.scores.isfinite().all()
+    assert torch.equal(first.scores, second.scores)
+    for one in first:
+        scores = dict(
+            zip(map(tuple, one.edge_index.T.tolist()), one.scores.T.tolist(), strict=True)
+        )
+        assert all(scores[v, u] == score for (u, v), score in scores.items())
+
+    assert torch.equal(torch.get_rng_state(), state[0])
+    assert (np.random.get_state()[1] == state[1]).all()
+    assert random.getstate() == state[2]
+    assert model.training
+    for now, then in zip(model.parameters(), before.parameters(), strict=True):
+        assert (now.grad, now.requires_grad, torch.equal(now, then)) == (None, True, True)
+    for now, then in zip(model.modules(), before.modules(), strict=True):
+        assert (vars(now).keys(), now._forward_hooks) == (vars(then).keys(), {})
+    assert torch.equal(*(d[0].x if task == "graph" else d.x for d in (data, given)))
+
+
+@each_task
+@each_method
+def test_batched_equals_one_at_a_time(overrides, task, monkeypatch, two_threads):
+    model, data, which = setting(task)
+    target = gnnxai.Target(model, task)
+    together = gnnxai.explain(target, data, method(overrides), seeds=[0, 1], **which)
+    for i, one in enumerate(together):
+        alone = ([data[i]], {}) if task == "graph" else (data, {"nodes": which["nodes"][i]})
+        single = gnnxai.explain(target, alone[0], together.explainer, seeds=[1], **alone[1])
+        torch.testing.assert_close(single.scores[0], one.scores[1], atol=2e-4, rtol=1e-3)
+    monkeypatch.setattr(instances_module, "CHUNK_EDGES", 30)
+    chunked = gnnxai.explain(target, data, together.explainer, seeds=[0, 1], **which)
+    torch.testing.assert_close(chunked.scores, together.scores, atol=2e-4, rtol=1e-3)
+
+
+@each_method
+def test_shuffling_edges_only_permutes_scores(overrides):
+    model, data, _ = setting("graph")
+    target, shuffled = gnnxai.Target(model, "graph"), []
+    for graph in data:
+        shuffled.append(
+            Data(x=graph.x, edge_index=graph.edge_index.flip(1), edge_attr=graph.edge_attr.flip(0))
+        )
+    results = (
+        gnnxai.explain(target, d, method(overrides), directed=True) for d in (data, shuffled)
+    )
+    for one, other in zip(*results, strict=True):
+        assert torch.equal(one.scores, other.scores.flip(1))
+
+
+@each_method
+def test_instances_without_edges_get_an_empty_explanation(overrides):
+    model, data, _ = setting("graph")
+    bare = Data(
+        x=torch.eye(4)[:2],
+        edge_index=torch.zeros(2, 0, dtype=torch.long),
+        edge_attr=torch.zeros(0, 3),
+    )
+    target = gnnxai.Target(model, "graph")
+    result = gnnxai.explain(target, [bare, *data[:2], bare], method(overrides))
+    assert [one.scores.size(1) for one in result] == [0, data[0].num_edges, data[1].num_edges, 0]
+
+    model, graph, _ = setting("node")
+    graph.x = torch.cat([graph.x, graph.x[:1]])
+    result = gnnxai.explain(gnnxai.Target(model, "node"), graph, method(overrides), nodes=[24])
+    assert result[0].scores.shape == (1, 0)
+
+
+@each_method
+def test_a_single_logit_equals_two(overrides):
+    model, data, _ = setting("graph", outputs=1)
+    found = []
+    for function in (lambda z: z[:, 0], lambda z: torch.cat([torch.zeros_like(z), z], 1)):
+        target = gnnxai.Target(Then(model, function), "graph")
+        result = gnnxai.explain(target, data, method(overrides))
+        found.append(
+            (result.scores, gnnxai.evaluate(target, result, ["fidelity"])["mean"].tolist())
+        )
+    torch.testing.assert_close(*found)
+
+
+@each_method
+def test_regression(overrides):
+    model, data, _ = setting("graph", outputs=1)
+    target = gnnxai.Target(model, "graph", "regression")
+    result = gnnxai.explain(target, data, method(overrides))
+    removal = gnnxai.evaluate(target, result, ["fidelity"]).loc["fidelity_removal", "mean"]
+    assert removal.iloc[0] == pytest.approx(0, abs=1e-6)
+    assert removal.iloc[-1] < 0
+
+
+@each_task
+@pytest.mark.parametrize("name", options("model"))
+def test_every_model_works_with_every_explainer_or_is_refused_at_once(name, task):
+    torch.manual_seed(0)
+    model = build(compose([f"model={name}", "model.layers=2"])["model"], Shape(task, (4,), 3, 2))
+    _, data, which = setting(task)
+    target, refused = gnnxai.Target(model, task), []
+    instances = prepare(target, data, which.get("nodes"))
+    for explainer in options("explainer"):
+        try:
+            method(f"explainer={explainer}").check(target, instances)
+        except UnsupportedError:
+            refused.append(explainer)
+        else:
+            assert run(target, instances, method(f"explainer={explainer}"), (0,)).scores.numel()
+    assert set(refused) <= ({"deeplift"} if name == "gat" else set())
+
+
+def explain_and_score(target, instances, overrides):
+    result = run(target, instances, method(overrides), (0, 1))
+    sizes = instances.input_sizes[:, 1].tolist()
+    truth = cut_truth(instances, [np.arange(size) % 3 == 0 for size in sizes])
+    values = [result.scores]
+    if overrides == "explainer=gnnexplainer":
+        for metric in metrics().values():
+            values += [
+                v.values for k, v in metric.measure(target, result, truth).items() if k != "time"
+            ]
+    return values
+
+
+@cache
+def metrics():
+    return build_metrics(compose([f"metric=[{','.join(options('metric'))}]"]))
+
+
+@each_task
+@pytest.mark.parametrize("overrides", [m for m in METHODS if m != "explainer=pyg"])
+def test_no_tensor_is_made_on_the_default_device(overrides, task):
+    model, data, which = setting(task)
+    target = gnnxai.Target(model, task)
+    expected = explain_and_score(target, prepare(target, data, which.get("nodes")), overrides)
+    target = gnnxai.Target(model, task)
+    with torch.device("meta"):
+        found = explain_and_score(target, prepare(target, data, which.get("nodes")), overrides)
+    torch.testing.assert_close(found, expected, equal_nan=True)
+
+
+@CUDA
+@each_task
+@each_method
+def test_cuda(overrides, task):
+    model, data, which = setting(task)
+    found = {}
+    for device in ("cpu", "cuda"):
+        target = gnnxai.Target(model, task, device=device)
+        found[device] = explain_and_score(
+            target, prepare(target, data, which.get("nodes")), overrides
+        )
+    assert all(values.is_cuda for values in found["cuda"])
+    if not any(name in overrides for name in ("gem", "rg_explainer", "pyg")):  # they sample on it
+        torch.testing.assert_close(found["cuda"][0].cpu(), found["cpu"][0], atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("name", options("explainer"))
+def test_explainers_build_bare_and_reject_unknown_settings(name):
+    kind = type(method(f"explainer={name}"))
+    assert isinstance(kind(), gnnxai.Explainer)
+    with pytest.raises(TypeError, match="colour"):
+        kind(colour="red")
+
+
+@pytest.mark.parametrize("name", options("dataset"))
+def test_every_data_set_option_resolves(name):
+    config = compose([f"dataset={name}", *["dataset.path=x"][: name in ("tu", "smiles")]])
+    assert callable(locate(config["dataset"]))
+    assert build(config["train"]).epochs > 0
+    assert build_metrics(config)
+
+
+def test_the_order_of_explainers_does_not_matter():
+    model, data, _ = setting("graph")
+    target = gnnxai.Target(model, "graph")
+    forwards = [gnnxai.explain(target, data, method(m)).scores for m in METHODS]
+    backwards = [gnnxai.explain(target, data, method(m)).scores for m in reversed(METHODS)]
+    assert all(map(torch.equal, forwards, reversed(backwards)))
