@@ -84,8 +84,8 @@ def explain(
         instances = prepare(target, graphs, nodes, directed is True)
         explained, training, fit_classes = _classes(target, instances, classes), None, None
         if fit_on is not None:
-            source = (fit_on, None) if target.task == "graph" else (graphs, fit_on)
-            training = prepare(target, *source, directed is True)
+            source, centres = (fit_on, None) if target.task == "graph" else (graphs, fit_on)
+            training = prepare(target, source, centres, directed is True)
             if explained is not None and len(as_integers("classes", classes)) == 1:
                 fit_classes = explained[:1].expand(len(training))
         return run(target, instances, explainer, tuple(chosen), explained, training, fit_classes)

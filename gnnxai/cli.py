@@ -75,7 +75,7 @@ def _job(config: DictConfig) -> None:
     with show_progress(_share_cores(runtime.launcher) or single):  # type: ignore[arg-type]
         if "plan" in config:
             return run_step(Path(config.plan), config.step)
-        overrides = [item for item in runtime.overrides.task]
+        overrides = list(runtime.overrides.task)
         try:
             status = execute(
                 _resolved(config), folder, overrides, (folder if single else folder.parent).name

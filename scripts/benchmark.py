@@ -137,7 +137,8 @@ def screening(device: str) -> Iterator[Row]:
     graphs, fit = molecules(device)
     model, sample = fit(GIN(Shape("graph", (14,), 3, 2))), graphs[::128]
     work = ours(model, graphs, CausalScreening(), directed=True)
-    result, disagreements = work(), []
+    result = work()
+    disagreements: list[int] = []
 
     def loop() -> None:
         disagreements[:] = [
@@ -153,7 +154,8 @@ def screening(device: str) -> Iterator[Row]:
 
     # The cost grows with the square of a graph's size, so samples are scaled by their passes.
     mean, steps = passes(graphs) / len(graphs), sum(g.num_edges for g in sample)
-    beside = f"one forward pass per candidate (same choice in {steps - sum(disagreements)} of {steps} steps)"
+    same = steps - sum(disagreements)
+    beside = f"one forward pass per candidate (same choice in {same} of {steps} steps)"
     yield faster("Exact screening, GIN", beside, a / len(graphs), b / passes(sample) * mean, "80×")
     yield faster(
         "... with reuse=False",
@@ -205,7 +207,8 @@ def memory(copies: int) -> str:
     before = peak()
     ours(model, graphs * copies, method)()
     size = copies * sum(t.nbytes for g in graphs for t in (g.x, g.edge_index, g.edge_attr)) / 2**20
-    return f"{copies * len(graphs):,} graphs ({size:.0f} MiB) raise peak memory by {peak() - before:.0f} MiB."
+    count, rise = copies * len(graphs), peak() - before
+    return f"{count:,} graphs ({size:.0f} MiB) raise peak memory by {rise:.0f} MiB."
 
 
 def main() -> None:

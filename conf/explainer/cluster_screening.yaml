@@ -3,5 +3,5 @@ _target_: gnnxai.explainers.cluster_screening.ClusterScreening
 clusters: 10
 steps: 150
 lr: 0.1
-normalize_link: true
+normalize_link: false
 drop_isolated: true

@@ -49,7 +49,8 @@ def find_anchors(points: Tensor, wanted: int) -> tuple[Tensor, str | None]:
 
     sample = points.double().cpu().numpy().round(5)
     sample = sample[np.sort(np.random.default_rng(0).permutation(len(sample))[:MAX_POINTS])]
-    distances = torch.cdist(*[torch.from_numpy(sample)] * 2).fill_diagonal_(0).numpy().round(6)
+    rows = torch.from_numpy(sample)
+    distances = torch.cdist(rows, rows).fill_diagonal_(0).numpy().round(6)
     found, radius, least = _search(distances, wanted)
     note = None
     if wanted / 2 <= found <= wanted * 2:

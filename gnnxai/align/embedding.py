@@ -15,7 +15,7 @@ from gnnxai.core.target import Output, Target
 
 @dataclass(frozen=True, kw_only=True)
 class Embedding(Alignment):
-    """`gradient_weighted` aligns ∂f/∂h ⊙ h, with each instance's weights scaled to mean square 1."""
+    """`gradient_weighted` aligns ∂f/∂h ⊙ h, with weights of mean square 1 per instance."""
 
     gradient_weighted: bool = False
 

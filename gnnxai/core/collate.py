@@ -118,7 +118,8 @@ def collate(
     for bad in np.flatnonzero(((local < 0) | (local >= sizes[owner, 0])).any(0))[:1]:
         raise DataError(
             f"{names[owner[bad]]}: edge {bad - edge_start[owner[bad]]} joins nodes "
-            f"{local[0, bad]} and {local[1, bad]}, but ids run from 0 to {sizes[owner[bad], 0] - 1}."
+            f"{local[0, bad]} and {local[1, bad]}, but ids run from 0 to "
+            f"{sizes[owner[bad], 0] - 1}."
         )
 
     source, dest = local + node_start[owner]

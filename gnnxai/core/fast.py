@@ -35,9 +35,9 @@ def _normalised(call: Call, layer: Any, given: Tensor | None, like: Tensor) -> W
     """What `gcn_norm` and the mask together make of the edges."""
     graph, mask = call.graph, call.mask
     loops = layer.normalize and layer.add_self_loops
-    source, dest, loop = (
-        graph.constant("loops", lambda: _with_loops(graph)) if loops else (*graph.edge_index, None)
-    )
+    (source, dest), loop = graph.edge_index, None
+    if loops:
+        source, dest, loop = graph.constant("loops", lambda: _with_loops(graph))
     added = len(source) - graph.num_edges
     # PyG's `improved` only takes effect when weights are given.
     fill = 2.0 if getattr(layer, "improved", False) and given is not None else 1.0
@@ -81,10 +81,10 @@ def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
         key = layer.normalize, layer.add_self_loops, getattr(layer, "improved", 0), id(edge_weight)
         if key not in call.shared:  # holding the weights keeps their id from being reused
             call.shared[key] = _normalised(call, layer, edge_weight, x), edge_weight
-        edges = call.shared[key][0]
+        weight, source, dest = call.shared[key][0]
 
         def step(h: Tensor) -> Tensor:
-            h = product(h, *edges, graph.num_nodes)
+            h = product(h, weight, source, dest, graph.num_nodes)
             call.steps.append((graph.edge_index, h.grad_fn))
             return h
 

@@ -75,6 +75,5 @@ def for_width(width: int) -> Kernels:
             row, upstream = load(y, n, width), load(grad, n, width)
             store(out, n, (upstream + row * -total(row * upstream)) * scale[n])
 
-    return Kernels(
-        *map(jit, (product, sampled, pool_max, pool_max_grad, unit_rows, unit_rows_grad))
-    )
+    loops: list[Kernel] = [product, sampled, pool_max, pool_max_grad, unit_rows, unit_rows_grad]
+    return Kernels(*map(jit, loops))

@@ -82,8 +82,11 @@ def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Any:
 
 def _overload(symbol: Any, apply: Any) -> None:
     @overload(symbol)
-    def _(row, other):  # type: ignore[no-untyped-def]  # Numba matches this to the lambda
-        return (lambda row, other: apply(row, other)) if isinstance(row, Row) else None
+    def _(row: Any, other: Any) -> Any:
+        def call(row: Any, other: Any) -> Any:
+            return apply(row, other)
+
+        return call if isinstance(row, Row) else None
 
 
 _overload(operator.add, _lanewise(lambda b, x, y: b.fadd(x, y, flags=("contract",))))

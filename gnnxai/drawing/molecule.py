@@ -74,7 +74,7 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
         side = (place[v] - place[u])[::-1] * (0.14, -0.14)
         for line in range(max(order, 1)):
             ax.plot(*(place[[u, v]] + side * (line - (order - 1) / 2)).T, color=INK, lw=0.8)
-    ax.scatter(*place.T, s=3, c=INK, zorder=3, gid="nodes")
+    ax.scatter(place[:, 0], place[:, 1], s=3, c=INK, zorder=3, gid="nodes")
     box = {"boxstyle": "round,pad=0.08", "fc": "white", "ec": "none"}
     for (x, y), element, label in zip(place, elements, labels, strict=True):
         if label != "C":

@@ -34,17 +34,15 @@ def draw_network(picture: Picture, ax: Axes) -> None:
             ring = (start[0], start[1] + 0.06)
             ax.add_patch(Circle(ring, 0.06, fill=False, color=stroke.colour, lw=stroke.width))
         elif arrows:
-            style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.12", "mutation_scale": 9}
-            ax.add_patch(
-                FancyArrowPatch(
-                    tuple(start),
-                    tuple(end),
-                    color=stroke.colour,
-                    lw=0.6 * stroke.width,
-                    shrinkB=5,
-                    **style,
-                )  # type: ignore[arg-type]
+            arrow = FancyArrowPatch(
+                tuple(start),
+                tuple(end),
+                arrowstyle="-|>",
+                connectionstyle="arc3,rad=0.12",
+                shrinkB=5,
             )
+            arrow.set(color=stroke.colour, linewidth=0.6 * stroke.width, mutation_scale=9)
+            ax.add_patch(arrow)
     if not arrows:
         lines = [[place[stroke.source], place[stroke.dest]] for stroke in strokes]
         widths = [stroke.width - 0.9 * crowded for stroke in strokes]
@@ -53,7 +51,14 @@ def draw_network(picture: Picture, ax: Axes) -> None:
         )
     points = np.array([place[node] for node in picture.nodes])
     ax.scatter(
-        *points.T, s=5 if crowded else 30, c="white", edgecolors=INK, lw=0.6, zorder=3, gid="nodes"
+        points[:, 0],
+        points[:, 1],
+        s=5 if crowded else 30,
+        c="white",
+        edgecolors=INK,
+        lw=0.6,
+        zorder=3,
+        gid="nodes",
     )
     names = picture.notes.get("names")
     for node in () if crowded else picture.nodes:

@@ -75,10 +75,11 @@ class CausalScreening(Explainer):
         if passes[worst] > self.max_edges * (self.max_edges + 1) // 2:
             minutes = float((passes.double() * instances.graph.costs).sum()) * SECONDS_PER_COST / 60
             raise UnsupportedError(
-                f"Instance {int(instances.ids[worst])} has {int(sizes[worst]):,} {self.screen}, above "
-                f"max_edges={self.max_edges}. Exact screening would try {int(passes.sum()):,} "
-                f"subgraphs in all, for up to about {max(1, minutes):,.0f} minute(s) on one core. Use "
-                "cluster_screening (ClusterScreening), stop early with k, or raise max_edges."
+                f"Instance {int(instances.ids[worst])} has {int(sizes[worst]):,} {self.screen}, "
+                f"above max_edges={self.max_edges}. Exact screening would try "
+                f"{int(passes.sum()):,} subgraphs in all, for up to about {max(1, minutes):,.0f} "
+                "minute(s) on one core. Use cluster_screening (ClusterScreening), stop early with "
+                "k, or raise max_edges."
             )
 
     def explain(

@@ -39,12 +39,13 @@ class ClusterScreening(Explainer):
     Args:
         steps, lr: Of Adam on each graph's own DiffPool assignment X.
         normalize_link: Divide DiffPool's link loss by N², as PyG and the authors' code do.
+            The entropy term then rules, and the clusters stay close to their random start.
     """
 
     clusters: int = 10
     steps: int = 150
     lr: float = 0.1
-    normalize_link: bool = True
+    normalize_link: bool = False
     drop_isolated: bool = True
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """DeepLIFT (Shrikumar et al. 2017) with the rescale rule."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -35,7 +36,7 @@ class DeepLIFT(Explainer):
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
         features = uses_edge_features(target, instances)
-        return in_chunks(lambda *c: self._attribute(target, *c, features), instances, classes)
+        return in_chunks(partial(self._attribute, target, edges=features), instances, classes)
 
     @torch.enable_grad()
     def _attribute(self, target: Target, part: Instances, classes: Tensor, edges: bool) -> Scores:

@@ -97,9 +97,11 @@ class Gem(Learned):
     ) -> Callable[[], nn.Module]:
         nodes = target.task == "node"
         size = self.size or (6 if nodes else 20)
-        found = in_chunks(
-            lambda *c: Scores(distill(target, *c, size)[None]), instances, classes, 1, 100_000
-        )
+
+        def distilled(part: Instances, wanted: Tensor) -> Scores:
+            return Scores(distill(target, part, wanted, size)[None])
+
+        found = in_chunks(distilled, instances, classes, limit=100_000)
 
         def labelled(index: Tensor) -> tuple[_Batch, Tensor]:
             return _batch(instances.select(index)), found.units[0, instances.units_of(index)]

@@ -1,6 +1,7 @@
 """GNNExplainer (Ying et al. 2019): a free mask per instance."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import torch
@@ -48,7 +49,7 @@ class GNNExplainer(MaskLearner):
     ) -> Scores:
         seeds = seeds[:1] if self.budgeted else seeds
         return in_chunks(
-            lambda *c: self._optimise(target, *c, seeds), instances, classes, len(seeds)
+            partial(self._optimise, target, seeds=seeds), instances, classes, len(seeds)
         )
 
     def _optimise(

@@ -15,7 +15,7 @@ def float_features(instances: Instances, method: str, flat: bool = False) -> Non
     if x is None or not x.is_floating_point() or (flat and x.dim() != 2):
         raise UnsupportedError(
             f"{method} needs node features `x` that are {'a matrix of ' if flat else ''}floats. "
-            "Methods that work on edges alone, such as GNNExplainer and CausalScreening, would work."
+            "Methods that vary edges alone, such as GNNExplainer, would work."
         )
 
 

@@ -61,7 +61,8 @@ class PGExplainer(MaskLearner):
     Args:
         batch_size: Instances per training step. None takes a sixteenth of them, at most 64.
         temperature: Of the relaxed Bernoulli samples, in the first and the last epoch. None is
-            (5, 2), or (1, 0.4) for a weight mask under a budget: only near 0 and 1 is that deletion.
+            (5, 2), or (1, 0.4) for a weight mask under a budget, which is deletion only near 0
+            and 1.
     """
 
     epochs: int = 30

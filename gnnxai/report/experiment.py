@@ -35,7 +35,7 @@ class Experiment:
     rules: list[dict[str, Any]] = field(default_factory=list)
     profiles: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     measures: list[dict[str, Any]] = field(default_factory=list)
-    published: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    published: dict[str, dict[str, Any]] = field(default_factory=dict)
     claims: list[dict[str, Any]] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)

@@ -74,7 +74,10 @@ def write_report(folder: Path) -> Path:
             )
         body += [Table(**content).html() for content in summary["tables"]]
         body.append(f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in summary['notes'])}</ul>")
-    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>gnnxai report</title><style>{_CSS}</style>'
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"<title>gnnxai report</title><style>{_CSS}</style>"
+    )
     write_text(
         folder / "report.html",
         f'<!doctype html><html lang="en"><head>{head}</head><body>{"".join(body)}</body></html>\n',

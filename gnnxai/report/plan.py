@@ -46,7 +46,8 @@ class Plan:
             for seed in () if cell.skip else cell.targets:
                 job = config | {"target_seed": seed}
                 folders.append(self.root / key_of(job=job, device=device_of(job).type))
-                named = [*cell.overrides, *extra, f"target_seed={seed}"]
+                given = [*cell.overrides, *extra, f"target_seed={seed}"]
+                named = list({item.partition("=")[0]: item for item in given}.values())
                 details = {"folder": str(folders[-1]), "overrides": named, "group": experiment.name}
                 self.jobs.setdefault(folders[-1], {"config": job, **details})
 

@@ -43,10 +43,8 @@ def publish(experiment: Experiment, results: Results, folder: Path) -> str:
     rows = long_rows(experiment, results)
     if experiment.kind == "statistics":
         tables = [statistics(experiment, results)]
-        rows = [
-            [*tables[0].header, "profile"],
-            *([*row, experiment.profile] for row in tables[0].rows),
-        ]
+        rows = [[*tables[0].header, "profile"]]
+        rows += [[*row, experiment.profile] for row in tables[0].rows]
     elif experiment.kind in FIGURES:
         figure, (header, *points) = FIGURES[experiment.kind](experiment, results)
         rows = [[*header, "profile"], *([*point, experiment.profile] for point in points)]

@@ -72,7 +72,8 @@ def run_table(record: Record) -> Table:
     )
     if record["tuned"]:
         chosen = ", ".join(f"{key}={value}" for key, value in record["tuned"].items())
-        title += f"\nTuned by {record['tuning']['by']} on {len(record['tuning']['instances'])} others: {chosen}"
+        by, count = record["tuning"]["by"], len(record["tuning"]["instances"])
+        title += f"\nTuned by {by} on {count} others: {chosen}"
     return metric_table(
         [([name], metrics) for name, metrics in _methods(record).items()], ["method"], title
     )

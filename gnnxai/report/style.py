@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,15 +27,16 @@ def band(
 
 
 def legend(figure: Figure, columns: int = 4) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
+        below: Any = "outside lower center"
         figure.legend(
             entries.values(),
             entries,
-            loc="outside lower center",
+            loc=below,
             ncols=columns,
             frameon=False,
             fontsize=9,

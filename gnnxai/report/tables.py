@@ -4,11 +4,15 @@ from gnnxai.report.experiment import Experiment
 from gnnxai.report.markup import Table
 from gnnxai.report.results import Measure, Outcome, Results
 
-CSV_HEADER = "row column measure mean std_seeds std_targets published targets seeds instances undefined notes profile"
+CSV_HEADER = (
+    "row column measure mean std_seeds std_targets published targets seeds instances undefined "
+    "notes profile"
+)
 
 
 def _published(experiment: Experiment, row: str, column: str, number: int) -> object:
     values = experiment.published.get(row, {}).get(column, [])
+    values = values if isinstance(values, list) else [values]
     return values[number] if number < len(values) else None
 
 

@@ -72,7 +72,7 @@ def _judge(claim: dict[str, Any], column: str, results: Results) -> tuple[str, s
                     if first.count(flag):
                         return (
                             OPEN,
-                            f"{test['row']} is {flag} on {first.count(flag)} target(s), which wins nothing",
+                            f"{test['row']} is {flag} on {first.count(flag)} target(s)",
                         )
             differences, single = _differences(first, second, measure)
             one_target |= single
@@ -87,8 +87,9 @@ def _judge(claim: dict[str, Any], column: str, results: Results) -> tuple[str, s
                     f"{other} ({other_column})" if isinstance(other, str) else names[1],
                 ]
             text = (
-                f"{measure['metric']}, {' − '.join(names)}: {mean:+.3g} [{low:.3g}, {high:.3g}] over "
-                f"{len(differences)} {'instances' if single else 'targets'}"
+                f"{measure['metric']}, {' − '.join(names)}: {mean:+.3g} "
+                f"[{low:.3g}, {high:.3g}] over {len(differences)} "
+                + ("instances" if single else "targets")
             )
             found.append(((FAILS, OPEN, HOLDS).index(verdict), sign * mean, verdict, text))
     *_, verdict, evidence = min(found)
