@@ -32,6 +32,12 @@ class Sentence(NamedTuple):
     tokens: list[str]
 
 
+def _unescaped(token: str) -> str:
+    for escape, sign in (("-LRB-", "("), ("-RRB-", ")"), ("\\/", "/"), ("\\*", "*")):
+        token = token.replace(escape, sign)
+    return token
+
+
 def read_sentences(path: Path) -> list[Sentence]:
     files = {Path(name).stem: raw for name, raw in read_text_files(path).items()}
     sentences = []
@@ -41,7 +47,7 @@ def read_sentences(path: Path) -> list[Sentence]:
         for number, line in enumerate(decode(files[stem]).split("\n"), 1):
             if not line.strip():
                 continue
-            tokens = [t.replace("-LRB-", "(").replace("-RRB-", ")") for t in _LEAF.findall(line)]
+            tokens = [_unescaped(token) for token in _LEAF.findall(line)]
             if not tokens or not re.match(r"\([0-4] ", line):
                 raise DataError(f"{path}, {stem}.txt line {number}: the sentence is empty.")
             sentences.append(Sentence(split, int(line[1]), tokens))
