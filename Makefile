@@ -24,7 +24,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 
 $(VENV)/.text: $(VENV)/.installed
 	$(BIN)/pip install -q -c constraints.txt -e ".[text]"
-	$(BIN)/python -c "import en_core_web_sm" 2>/dev/null || $(BIN)/python -m spacy download en_core_web_sm
+	bash scripts/install_parser.sh $(BIN)/python
 	touch $@
 
 setup: $(VENV)/.installed ## Create .venv and install
@@ -35,7 +35,7 @@ run: setup ## Run the default job, or the one that ARGS names
 	$(BIN)/python run.py $(ARGS)
 
 test: setup ## Run the tests
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -q -n 2 $(ARGS)
 
 lint: setup ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
@@ -46,7 +46,7 @@ lint: setup ## Run ruff, mypy and import-linter
 bench: setup ## Measure speed beside torch_geometric.explain
 	$(BIN)/python scripts/benchmark.py $(ARGS)
 
-paper: setup ## Every table and figure, and the report
+paper: setup-text ## Every table and figure, and the report
 	$(EXPERIMENT)
 
 report: setup ## One HTML page from the results so far
@@ -54,3 +54,5 @@ report: setup ## One HTML page from the results so far
 
 $(EXPERIMENTS): setup
 	$(EXPERIMENT)
+
+table1 figure1 figure3: setup-text

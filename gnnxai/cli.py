@@ -185,6 +185,7 @@ def _experiments(arguments: list[str], config_dir: Path | None) -> None:
             f"+plan='{scratch / 'plan.json'}'",
             f"+step=range({pending})",
             f"hydra.sweep.dir='{scratch}'",
+            "hydra.hydra_logging.root.level=WARNING",
         ]
         try:
             _launch(

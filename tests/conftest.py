@@ -1,8 +1,12 @@
+import logging
 import os
+import sys
 from pathlib import Path
 
 import pytest
 import torch
+
+from gnnxai import cli
 
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", MPLBACKEND="Agg")
 torch.set_num_threads(1)
@@ -29,3 +33,23 @@ def two_threads():
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(1)
+
+
+@pytest.fixture
+def gnnxai_command(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process: its exit code and what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    root = logging.getLogger()
+    monkeypatch.setattr(root, "handlers", list(root.handlers))
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["gnnxai", *arguments])
+        try:
+            cli.main()
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        return code, "".join(capsys.readouterr())
+
+    return command

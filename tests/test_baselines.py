@@ -163,7 +163,6 @@ def test_distillation_keeps_only_what_the_model_needs():
         ex.DeepLIFT(),
         ex.GradCAM(),
         ex.CXPlain(),
-        ex.Attention(steps=150, layers=1),
         ex.Gem(size=1, epochs=150),
         ex.RGExplainer(size=0.1, updates=20, rollouts=2, pretrain=(2, 2)),
         ex.CausalScreening(),
@@ -177,14 +176,32 @@ def test_distillation_keeps_only_what_the_model_needs():
 def test_the_planted_motif_ranks_first(method):
     # Gem keeps the largest component and RG-Explainer grows outwards, so on a tree both
     # rightly include edges that only connect. A star has none of those.
-    stars = isinstance(method, ex.Attention | ex.Gem | ex.RGExplainer)
+    stars = isinstance(method, ex.Gem | ex.RGExplainer)
     data, truth = planted(40, stars)
-    # ATT learns to tell the classes apart, so it has to see both.
-    fit_on = data if isinstance(method, ex.Attention) else None
-    result = gnnxai.explain(gnnxai.Target(Detector(), "graph"), data[::2], method, fit_on=fit_on)
+    result = gnnxai.explain(gnnxai.Target(Detector(), "graph"), data[::2], method)
     for one, motif in zip(result, truth[::2], strict=True):
         assert one.scores[0, motif].min() >= one.scores[0, ~motif].max()
         assert one.scores[0, motif].min() > one.scores[0, ~motif].median()
+
+
+def test_attention_ranks_the_planted_motif_first():
+    """A hub's class is whether one of its leaves has type 2, which only that edge can tell it."""
+
+    class Hubs(Detector):
+        def forward(self, x, edge_index):
+            return 6 * self.conv(x, edge_index) - 3
+
+    model = Hubs()
+    model.conv.lin_root.weight.data.zero_()
+    model.conv.lin_rel.bias.data.zero_()
+    kind = torch.zeros(20, 9, dtype=torch.long)
+    kind[::2, 4] = 1
+    spokes = [(9 * star + leaf, 9 * star) for star in range(20) for leaf in range(1, 9)]
+    graph = Data(x=torch.eye(3)[kind.flatten()], edge_index=torch.tensor(spokes).T)
+    result = gnnxai.explain(
+        gnnxai.Target(model, "node"), graph, ex.Attention(layers=1), nodes=range(0, 180, 18)
+    )
+    assert [int(one.scores.argmax()) for one in result] == [3] * 10
 
 
 def test_prior_by_hand():

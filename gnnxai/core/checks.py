@@ -92,8 +92,9 @@ def _check_masks(target: Target, graph: Graph, expected: Tensor) -> None:
         return
     traits.hops = traits.hops or _chain_length(out, [step for _, step in call.steps]) or None
 
-    kept = uniform(torch.arange(graph.num_edges, device=graph.device)) > 0.4
-    kept[0] = False
+    low, high = graph.edge_index.sort(0).values  # both directions of an edge go together
+    pairs = low * graph.num_nodes + high
+    kept = (uniform(pairs) > 0.4) & (pairs != pairs[0])
     try:
         masked = target.run(graph, kept.float(), "weight").logits
         traits.weights_delete = close(masked, target.run(graph.keep(kept)).logits, 1e-4)

@@ -47,6 +47,8 @@ class Explainer:
 
     # Whether scores are mask values in [0, 1], which are watched for collapse.
     learns_mask: ClassVar[bool] = False
+    # Whether it sees edges through masks, which may reach only part of a model.
+    uses_masks: ClassVar[bool] = False
 
     @property
     def fitted(self) -> bool:

@@ -54,7 +54,7 @@ def _node_instances(target: Target, whole: Instances, nodes: list[int]) -> Insta
     def matches(instances: Instances, expected: Tensor) -> bool:
         try:
             return close(target.predict(instances.graph), expected)
-        except (RuntimeError, IndexError):
+        except (RuntimeError, IndexError, UnsupportedError):
             return False
 
     degree = torch.from_numpy(index.in_ptr).diff().to(whole.device)

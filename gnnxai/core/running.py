@@ -84,9 +84,9 @@ def run(
     warnings += getattr(getattr(explainer, "align", None), "warnings", ())
     if found.feature_effects is None:
         warnings += _degeneracy(found.units, instances, seeds, explainer.learns_mask)
-    if explainer.learns_mask and not target.traits.weights_delete:
+    if explainer.uses_masks and not (target.traits.weights_delete or target.traits.no_masks):
         warnings.append(
-            "The model also uses its edges in a way that masks do not scale, such as degrees or "
+            "The model also uses its edges in a way that masks do not scale, such as a maximum, degrees, or "
             "propagation outside MessagePassing. Compare with a method that deletes edges."
         )
     for warning in () if quiet else warnings:

@@ -1,6 +1,7 @@
 """What every data set loader returns."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -56,8 +57,16 @@ def random_split(
     return {name: sorted(part) for name, part in parts.items()}
 
 
+def _negations_first(words: set[str]) -> list[str]:
+    """So that "inactive" and "active" become 0 and 1, as "no" and "yes" do."""
+    negated = {
+        word for word in words if re.sub(r"^(in|un|non|not)[-_ ]?", "", word) in words - {word}
+    }
+    return sorted(words, key=lambda word: (word not in negated, word))
+
+
 def encode_labels(labels: Sequence[str]) -> tuple[list[int], list[str]]:
-    """Number the classes in sorted order: by value for numbers, else as words in any case."""
+    """Number the classes: numbers by value, words alphabetically but with a negation first."""
     keys: list[float] | list[str]
     try:
         keys = [float(label) for label in labels]
@@ -66,7 +75,7 @@ def encode_labels(labels: Sequence[str]) -> tuple[list[int], list[str]]:
         return [number[key] for key in keys], list(names.values())
     except ValueError:
         keys = [label.strip().casefold() for label in labels]
-        number = {key: i for i, key in enumerate(sorted(set(keys)))}
+        number = {key: i for i, key in enumerate(_negations_first(set(keys)))}
         return [number[key] for key in keys], [str(key) for key in number]
 
 

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +39,8 @@ class FromPyG(Explainer):
 
     PyG's PGExplainer is first trained on the explained instances, once per seed.
     """
+
+    uses_masks: ClassVar[bool] = True
 
     algorithm: pyg.ExplainerAlgorithm = field(default_factory=pyg.GNNExplainer)
     node_mask_type: str | None = None

@@ -1,6 +1,7 @@
 """GRAD, the gradient baseline of the GNNExplainer paper."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -15,6 +16,8 @@ from gnnxai.explainers.gradients import edge_gradient, edge_values
 @dataclass(frozen=True, kw_only=True)
 class Grad(Explainer):
     """sigmoid(|g_uv| + |g_vu|), with g the gradient of the loss by the adjacency."""
+
+    uses_masks: ClassVar[bool] = True
 
     mask: str = "message"
 

@@ -1,6 +1,7 @@
 """Integrated Gradients (Sundararajan et al. 2017)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -22,6 +23,8 @@ class IntegratedGradients(Explainer):
     The reference keeps the node features. An instance's scores add up to the change in
     log p(class); two tied directions each show the mean of their attributions.
     """
+
+    uses_masks: ClassVar[bool] = True
 
     steps: int = 20
     edge_input: str = "auto"

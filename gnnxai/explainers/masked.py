@@ -31,6 +31,7 @@ class MaskLearner(Explainer):
     """
 
     learns_mask: ClassVar[bool] = True
+    uses_masks: ClassVar[bool] = True
 
     epochs: int = 100
     lr: float | None = None

@@ -1,6 +1,7 @@
 """Sensitivity analysis (Baldassarre and Azizpour 2019)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -13,6 +14,8 @@ from gnnxai.explainers.gradients import edge_gradient, edge_values, uses_edge_fe
 @dataclass(frozen=True, kw_only=True)
 class Saliency(Explainer):
     """The norm of the gradient of log p(class) by an edge's features, or else by its weight."""
+
+    uses_masks: ClassVar[bool] = True
 
     edge_input: str = "auto"
 
