@@ -34,7 +34,7 @@ setup-text: $(VENV)/.text ## Also install what Graph-SST5 needs
 run: setup ## Run the default job, or the one that ARGS names
 	$(BIN)/python run.py $(ARGS)
 
-test: setup ## Run the tests
+test: setup $(if $(GNNXAI_MIRROR),setup-text) ## Run the tests
 	$(BIN)/python -m pytest -q -n 2 $(ARGS)
 
 lint: setup ## Run ruff, mypy and import-linter

@@ -10,6 +10,7 @@ import resource
 import statistics
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from multiprocessing import get_context
@@ -104,6 +105,18 @@ def masks(device: str) -> Iterator[Row]:
                 plain / count,
                 "1.3× at most",
             )
+    several, larger = (
+        PGExplainer(sparsity=Penalty()),
+        PGExplainer(sparsity=Penalty(), batch_size=128),
+    )
+    works = [ours(model, graphs, several, seeds=range(5)), ours(model, graphs, larger)]
+    theirs, a, b = race(partial(pyg_pgexplainer, model, sample), *works, repeats=1)
+    yield faster(
+        "PGExplainer, per seed of 5", "PyG, one graph a call", a / count / 5, theirs / len(sample)
+    )
+    yield faster(
+        "PGExplainer, batch_size=128", "PyG, one graph a call", b / count, theirs / len(sample)
+    )
     plain_method, batch = GNNExplainer(sparsity=Penalty()), Batch.from_data_list(graphs)
     a, b = race(
         ours(model, graphs, plain_method), partial(pyg_gnnexplainer, model, [batch]), repeats=1
@@ -220,6 +233,7 @@ def main() -> None:
     if unknown := set(arguments.parts) - {*parts, "memory"}:
         parser.error(f"unknown part: {', '.join(unknown)}")
     logging.getLogger("gnnxai").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="torch_geometric")
     torch.manual_seed(0)
     print(f"{provenance()['hardware']}; {torch.get_num_threads()} threads; {arguments.device}\n")
     chosen = arguments.parts or [*parts, "memory"]

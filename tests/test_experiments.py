@@ -163,7 +163,12 @@ def outcome(means, **flags):
     return Outcome(
         [],
         [
-            {"config": {"target_seed": seed}, "metrics": {"m": {"per_seed": [mean]}}, **flags}
+            {
+                "config": {"target_seed": seed},
+                "instances": 3,
+                "metrics": {"m": {"per_seed": [mean]}},
+                **flags,
+            }
             for seed, mean in enumerate(means)
         ],
     )

@@ -130,7 +130,7 @@ def test_noise_is_uniform_and_never_hits_zero_or_one():
 
 def test_a_seed_does_not_depend_on_the_others_and_a_fit_is_kept():
     target, data = gnnxai.Target(Net(), "graph"), graphs(8)
-    method = PGExplainer(epochs=3, align=Embedding())
+    method = PGExplainer(epochs=3, align=Embedding(), sparsity=Penalty())
     both, alone = (gnnxai.explain(target, data, method, seeds=seeds) for seeds in ([0, 1], [1]))
     torch.testing.assert_close(both.scores[1], alone.scores[0], atol=1e-4, rtol=1e-4)
     assert not both.deterministic
@@ -139,5 +139,7 @@ def test_a_seed_does_not_depend_on_the_others_and_a_fit_is_kept():
     assert again.explainer is both.explainer
     elsewhere = gnnxai.explain(target, data[:2], method, fit_on=data, seeds=[0, 1])
     assert torch.equal(elsewhere.scores, again.scores)
+    with pytest.raises(gnnxai.GnnxaiError, match="another model"):
+        gnnxai.explain(gnnxai.Target(Net(seed=1), "graph"), data, both.explainer)
     with pytest.raises(gnnxai.GnnxaiError, match="fitted for seeds"):
         gnnxai.explain(target, data, both.explainer, seeds=[7])

@@ -26,6 +26,8 @@ rules:
   - rows: [prior, GNNExplainer + budget (ours), PGExplainer + budget (ours)]
     set: metric=[auroc,fidelity,sanity]
 profiles:
+  standard:
+    - {columns: [Infection], set: limit=128 tune.limit=32}
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]

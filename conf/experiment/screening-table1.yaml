@@ -62,5 +62,6 @@ claims:
       - {row: Causal Screening, above: random}
 caveats:
   - REDDIT-MULTI-5K uses cluster screening with 10 clusters, as in the paper. Its degree feature stays that of the whole graph, which lets deleted edges show through.
-  - An undefined rank correlation, from scores that are all equal, is counted and left out.
+  - An undefined rank correlation, from scores that are all equal, is counted and left out. Where most are, the cell has no value.
+  - Both sides of a correlation use the same seed, so a method that is ruled by its random start scores near 1, as random does.
   - With two classes, a gradient for one class is a multiple of that for the other, so gradient methods have a contrastivity near 1.

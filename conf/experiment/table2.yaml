@@ -27,6 +27,7 @@ rules:
   - targets: [0, 1, 2]
 profiles:
   standard:
+    - {columns: [Infection], set: limit=128 tune.limit=32}
     - rows: [ATT, Gem, RG-Explainer]
       set: seeds=[0]
       note: one seed per target

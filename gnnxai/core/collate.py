@@ -15,6 +15,7 @@ from gnnxai.core.instances import Instances
 from gnnxai.core.seeding import mix
 
 NOTES = ("smiles", "elements", "bond_orders", "tokens", "names", "predicates")
+_INPUTS = ("x", "pos", "edge_attr", "edge_weight")
 _STRUCTURE = ("edge_index", "batch", "ptr")
 
 
@@ -71,7 +72,7 @@ def _store(
         else:
             continue
         joined = torch.cat(values).detach().to(device)
-        if key != "y" and joined.is_floating_point() and not joined.sum().isfinite():
+        if key in _INPUTS and joined.is_floating_point() and not joined.sum().isfinite():
             for name, value in zip(names, values, strict=True):
                 for row, *column in (~value.isfinite()).nonzero()[:1].tolist():
                     feature = f", feature {column[0]}" if column else ""

@@ -75,6 +75,11 @@ class Explanation:
     @property
     def scores(self) -> Tensor:
         """`[seeds, edges]`; higher is more important."""
+        return self.precise_scores.float()
+
+    @property
+    def precise_scores(self) -> Tensor:
+        """The scores before rounding to float32, which would tie those of a saturated mask."""
         return self._per_edge(self.raw.units)
 
     @property

@@ -43,13 +43,13 @@ class Graph:
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return len(self.graph_rows)
+        return self.graph_rows.shape[0]
 
-    @property
+    @cached_property
     def num_nodes(self) -> int:
         return len(self.batch)
 
-    @property
+    @cached_property
     def num_edges(self) -> int:
         return len(self.edge_rows)
 

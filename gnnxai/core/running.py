@@ -61,7 +61,11 @@ def run(
                 fit_classes = target.decide(target.predict(fit_on.graph))
             on = (instances, classes) if fit_on is None else (fit_on, fit_classes)
             assert on[1] is not None
-            explainer = explainer.fit(target, on[0], on[1], seeds)
+            given, explainer = explainer, explainer.fit(target, on[0], on[1], seeds)
+            if explainer is not given:
+                vars(explainer)["fitted_to"] = target.fingerprint
+        elif vars(explainer).get("fitted_to", target.fingerprint) != target.fingerprint:
+            raise GnnxaiError(f"This {name} was fitted to another model. Pass a new one.")
         found = explainer.explain(target, instances, classes, seeds)
     if isinstance(found, Tensor):
         found = Scores(torch.atleast_2d(found))

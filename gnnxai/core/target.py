@@ -2,9 +2,11 @@
 
 import copy
 import threading
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -104,6 +106,12 @@ class Target:
             engine = Engine(snapshot(self.model), self.layers, self.traits.fast)
             self._local.engine = engine
         return engine
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """A checksum of the weights."""
+        tensors = (t.float().cpu().contiguous().numpy() for t in self.model.parameters())
+        return zlib.crc32(b"".join(tensor.tobytes() for tensor in tensors))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_local"}
@@ -214,6 +222,7 @@ class Target:
     def reinitialised(self, seed: int) -> "Target":
         """The same architecture with fresh random weights."""
         other = copy.copy(self)
+        vars(other).pop("fingerprint", None)
         other.model, other.traits = snapshot(self.model).cpu(), copy.copy(self.traits)
         before = [weight.clone() for weight in other.model.parameters()]
         if not before:

@@ -87,7 +87,7 @@ def _read(
                 skipped.append(f"line {line} (more cells than the header has)")
             elif molecule is None:
                 skipped.append(f"line {line} (not valid SMILES: {smiles[:40]!r})")
-            elif label.casefold() in MISSING:
+            elif label.casefold() in MISSING or re.fullmatch(r"#[A-Z/0]+[!?]", label):
                 skipped.append(f"line {line} (no label)")
             else:
                 graphs.append(_graph(molecule, smiles))

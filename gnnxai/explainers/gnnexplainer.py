@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -14,6 +13,7 @@ from gnnxai.core.instances import Instances
 from gnnxai.core.seeding import normal, seed_keys
 from gnnxai.core.segments import total
 from gnnxai.core.target import Target
+from gnnxai.explainers.adam import Adam
 from gnnxai.explainers.inputs import float_features
 from gnnxai.explainers.masked import MaskLearner, Objective
 
@@ -64,9 +64,7 @@ class GNNExplainer(MaskLearner):
         columns = logits.new_zeros(len(graph), 0 if x is None else x.size(1), requires_grad=True)
 
         lr = self.lr if self.lr is not None else 0.05 if self.budgeted else 0.01
-        optimiser = torch.optim.Adam(
-            [logits, columns], lr, weight_decay=self.weight_decay, fused=True
-        )
+        optimiser = Adam([logits, columns], lr, self.weight_decay)
         for step in range(self.epochs if instances.num_units or x is not None else 0):
             if x is None:
                 loss = objective(logits, step)
@@ -75,7 +73,6 @@ class GNNExplainer(MaskLearner):
                 loss = objective(logits, step, {"x": x * kept[graph.batch]})
                 entropy = F.softplus(columns) - kept * columns
                 loss = loss + (kept + 0.1 * entropy).mean(1).sum()
-            logits.grad = columns.grad = None
             loss.backward()
             optimiser.step()
 

@@ -13,7 +13,7 @@ from gnnxai.core.errors import require, require_choice, require_count, require_n
 from gnnxai.core.explainer import Aligner, Explainer, Sparsity, tile
 from gnnxai.core.instances import Instances
 from gnnxai.core.target import Target
-from gnnxai.sparsity import Budget, Penalty
+from gnnxai.sparsity import Budget
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class MaskLearner(Explainer):
     loss: str = "ce"
     loss_weight: float = 1.0
     align: Aligner | None = None
-    sparsity: Sparsity = field(default_factory=Penalty)
+    sparsity: Sparsity = field(default_factory=Budget)
 
     def __post_init__(self) -> None:
         require_count("epochs", self.epochs)

@@ -13,6 +13,7 @@ from gnnxai.core.instances import Instances
 from gnnxai.core.progress import progress
 from gnnxai.core.seeding import seed_keys, seeded, uniform
 from gnnxai.core.target import Target
+from gnnxai.explainers.adam import Adam
 from gnnxai.explainers.inputs import embeddings, fitted_rows
 from gnnxai.explainers.masked import MaskLearner, Objective
 
@@ -129,15 +130,12 @@ class PGExplainer(MaskLearner):
             batches.append(pieces)
 
         lr = 0.003 if self.lr is None else self.lr
-        optimiser = torch.optim.Adam(
-            network.weights, lr, weight_decay=self.weight_decay, fused=True
-        )
+        optimiser = Adam(network.weights, lr, self.weight_decay)
         first, last = self._temperatures(target, instances)
         order, step = np.random.default_rng(0), 0
         for epoch in progress(range(self.epochs), "Fitting PGExplainer"):
             temperature = first * (last / first) ** (epoch / max(1, self.epochs - 1))
             for number in order.permutation(len(batches)):
-                optimiser.zero_grad()
                 for objective, inputs, keys, count in batches[number]:
                     logits = (network(inputs) + uniform(keys, epoch).logit()) / temperature
                     (objective(logits, step) / count).backward()

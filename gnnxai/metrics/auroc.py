@@ -31,8 +31,9 @@ class Auroc(Metric):
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
         assert truth is not None
+        scores = result.precise_scores
         owner = result.instances.graph.edge_owner[result.instances.candidates]
         return {
-            "auroc": Values(auroc(result.scores, truth, owner, len(result)), True),
-            "auroc_pooled": Values(auroc(result.scores, truth, torch.zeros_like(owner), 1), True),
+            "auroc": Values(auroc(scores, truth, owner, len(result)), True),
+            "auroc_pooled": Values(auroc(scores, truth, torch.zeros_like(owner), 1), True),
         }

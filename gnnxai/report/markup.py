@@ -35,7 +35,8 @@ def latex_text(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    escaped = re.sub(r"([\\`*|\[\]<>&$])|((?<!\w)_|_(?!\w))", r"\\\g<0>", text)
+    # Brackets only make a link with a parenthesis straight after them.
+    escaped = re.sub(r"[\\`*|<>&$]|(?<=\])\(|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)
     return escaped.replace("\n", " ")
 
 

@@ -97,14 +97,30 @@ class Outcome:
     def per_instance(self, measure: Measure) -> dict[int, float]:
         """On the first target, each instance's mean over seeds."""
         tensors = load_bundle(self.folders[0] / VALUES)[1]
-        if measure["metric"] not in tensors:
+        if measure["metric"] not in tensors or measure["metric"] == "time":  # one time for all
             return {}
         summary = self.records[0]["metrics"][measure["metric"]]
         values = _point(tensors[measure["metric"]].double().nanmean(0).numpy(), summary, measure)
         return dict(zip(tensors["instances"].tolist(), values.tolist(), strict=True))
 
+    def undefined(self, measure: Measure) -> tuple[int, int]:
+        """How many of the measure's values do not exist, and how many there would be."""
+        summaries = [record["metrics"].get(measure["metric"], {}) for record in self.records]
+        # Contrastivity has one value for each other class.
+        each = 1
+        if self.records and measure["metric"] == "contrastivity":
+            each = len(self.records[0]["dataset"]["classes"]) - 1
+        runs = (
+            len(s.get("per_seed", ())) * r["instances"]
+            for s, r in zip(summaries, self.records, strict=True)
+        )
+        return sum(summary.get("undefined", 0) for summary in summaries), each * sum(runs)
+
     def estimate(self, measure: Measure) -> Estimate | None:
-        """None where the cell was not run, or the measure is undefined on some target."""
+        """None where the cell was not run, or the measure is undefined for most instances."""
+        missing, total = self.undefined(measure)
+        if 2 * missing > total:
+            return None
         runs = (
             [values[~np.isnan(values)] for values in self.per_seed(measure)] if self.records else []
         )
@@ -119,7 +135,7 @@ class Outcome:
             float(np.sqrt(np.mean([values.var(ddof=1) for values in runs]))) if several else None,
             float(means.std(ddof=1)) if len(means) > 1 else None,
             means,
-            sum(r["metrics"].get(measure["metric"], {}).get("undefined", 0) for r in self.records),
+            missing,
         )
 
 

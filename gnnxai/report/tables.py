@@ -22,7 +22,8 @@ def _text(outcome: Outcome, measure: Measure) -> str:
     estimate, scale = outcome.estimate(measure), measure.get("scale", 1)
     if estimate is None:
         known = measure["metric"] in outcome.records[0]["metrics"]
-        return "undefined" if known else "not measured"
+        missing, total = outcome.undefined(measure)
+        return "not measured" if not known else f"undefined in {missing} of {total}"
     form = measure.get("format", ".3f")
     text = f"{estimate.mean * scale:{form}}"
     if not measure.get("mean_only"):
@@ -46,6 +47,9 @@ def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], l
     def cell(row: str, column: str, number: int) -> str:
         published = _published(experiment, row, column, number)
         text = _text(results[row, column], experiment.measures[number])
+        form = experiment.measures[number].get("format", ".3f")
+        if isinstance(published, float) and form.endswith("f"):
+            published = f"{published:{form}}"
         return text + ("" if published is None else f"; published {published}")
 
     if len(experiment.measures) == 1:
@@ -90,7 +94,7 @@ def long_rows(experiment: Experiment, results: Results) -> list[list[object]]:
             if outcome.records:
                 first = outcome.records[0]
                 sizes = [len(outcome.records), len(first["config"]["seeds"]), first["instances"]]
-                sizes += [estimate and estimate.undefined, "; ".join(outcome.flags(True))]
+                sizes += [outcome.undefined(measure)[0], "; ".join(outcome.flags(True))]
             published = _published(experiment, row, column, number)
             rows.append(
                 [row, column, measure["label"], *values, published, *sizes, experiment.profile]

@@ -45,7 +45,7 @@ def _differences(
     for side, seeds in zip(sides, by_seed, strict=True):
         estimate = side.estimate(measure)
         means = {} if estimate is None else dict(zip(seeds, estimate.per_target, strict=True))
-        values.append(side.per_instance(measure) or means if single else means)
+        values.append(side.per_instance(measure) or means if single and means else means)
     other = values[1] if len(values) > 1 else dict.fromkeys(values[0], offset)
     found = np.array([value - other[key] for key, value in values[0].items() if key in other])
     return found[~np.isnan(found)], single
@@ -89,7 +89,7 @@ def _judge(claim: dict[str, Any], column: str, results: Results) -> tuple[str, s
             text = (
                 f"{measure['metric']}, {' − '.join(names)}: {mean:+.3g} "
                 f"[{low:.3g}, {high:.3g}] over {len(differences)} "
-                + ("instances" if single else "targets")
+                + ("instances" if single and len(differences) > 1 else "target(s)")
             )
             found.append(((FAILS, OPEN, HOLDS).index(verdict), sign * mean, verdict, text))
     *_, verdict, evidence = min(found)
