@@ -6,7 +6,6 @@ spaced sample of the instances, since their cost per instance does not depend on
 
 import argparse
 import logging
-import resource
 import statistics
 import sys
 import time
@@ -14,6 +13,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 
 import torch
 from benchmark_baselines import (
@@ -56,8 +56,8 @@ def faster(work: str, beside: str, ours: float, theirs: float, goal: str = "") -
     return [
         work,
         beside,
-        f"{ours * 1e3:.3g}",
-        f"{theirs * 1e3:.4g}",
+        f"{ours * 1e3:,.2f}",
+        f"{theirs * 1e3:,.2f}",
         f"{theirs / ours:.3g}× faster",
         goal,
     ]
@@ -211,8 +211,9 @@ def memory(copies: int) -> str:
     """Runs in a process of its own, because a peak never goes down."""
 
     def peak() -> float:
-        unit = 2**20 if sys.platform == "darwin" else 2**10
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+        # Not getrusage, whose peak starts at the parent's.
+        status = Path("/proc/self/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     graphs, _ = molecules("cpu")
     model, method = UserGCN(14, 2, pools=True), GNNExplainer(epochs=5, sparsity=Penalty())
@@ -239,7 +240,7 @@ def main() -> None:
     chosen = arguments.parts or [*parts, "memory"]
     rows = [row for name in chosen if name in parts for row in parts[name](arguments.device)]
     print(Table(["Work", "Beside", "Ours (ms)", "Other (ms)", "Ratio", "Goal"], rows).markdown())
-    if "memory" in chosen:
+    if "memory" in chosen and sys.platform == "linux":
         with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             for line in pool.imap(memory, (10, 100)):
                 print(line)

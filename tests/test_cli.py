@@ -178,7 +178,8 @@ def test_a_damaged_entry_is_named_and_recomputed(kind, gnnxai_command, home):
 def test_a_sweep_trains_once_and_lists_every_failure(gnnxai_command, home):
     Path("mine/explainer").mkdir(parents=True)
     Path("mine/crashing.py").write_text(
-        "import gnnxai\nclass Crash(gnnxai.Explainer):\n    def explain(self, *a):\n        return 1 / 0\n"
+        "import gnnxai\nclass Crash(gnnxai.Explainer):\n"
+        "    def explain(self, *a):\n        return 1 / 0\n"
     )
     Path("mine/explainer/crash.yaml").write_text("_target_: crashing.Crash\n")
     code, printed = gnnxai_command(

@@ -6,7 +6,7 @@ rows:
   GNNExplainer + Anchor: explainer=gnnexplainer align=anchor
 columns:
   Graph-SST5: dataset=graph_sst5
-options: {nodes: 16, seeds: 2, top: 4, across: 2}
+options: {nodes: 16, seeds: 2, top: 4, across: 1}
 profiles:
   standard:
     - set: limit=300

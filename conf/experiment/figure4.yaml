@@ -58,5 +58,5 @@ claims:
     tests:
       - {row: Anchor λ = 0.1, above: Emb λ = 0.1}
 caveats:
-  - The mask meaning and the size penalty stay at the values tuned for Table 2, so the curve tends to peak near the λ chosen there.
+  - The mask meaning and the size penalty stay at the values tuned for Table 2, so the curve tends to peak near the λ chosen there. The line without alignment has its own tuned settings.
   - Each alignment loss is divided by its embeddings' variance, so λ is on another scale than the paper's. The paper's text lacks the plotted values.

@@ -16,7 +16,7 @@ columns:
   Visual Genome: dataset=visual_genome
 options: {nodes: 27, share: 0.2, across: 3, shrink: 0.85}
 rules:
-  - {rows: [prior], columns: [Visual Genome], skip: no prior without node types}
+  - {rows: [prior], columns: [Visual Genome], skip: prior needs node types}
 profiles:
   full:
     - targets: [0]

@@ -48,6 +48,7 @@ claims:
       - {row: PGExplainer + Emb, column: Trained on γ = 0, above: random}
       - {row: PGExplainer + Emb, below: PGExplainer + Emb, other_column: Trained on γ = 0}
       - {row: PGExplainer + Emb, above: 0, measure: {metric: motif_gap}}
+      - {row: random, below: random, other_column: Trained on γ = 0, measure: {metric: accuracy, at: dataset.gamma=0.0}}
   - text: PGExplainer + Anchor exposes the biased model
     measure: {metric: auroc}
     columns: [Trained on γ = 0.7]
@@ -55,7 +56,8 @@ claims:
       - {row: PGExplainer + Anchor, column: Trained on γ = 0, above: random}
       - {row: PGExplainer + Anchor, below: PGExplainer + Anchor, other_column: Trained on γ = 0}
       - {row: PGExplainer + Anchor, above: 0, measure: {metric: motif_gap}}
+      - {row: random, below: random, other_column: Trained on γ = 0, measure: {metric: accuracy, at: dataset.gamma=0.0}}
 caveats:
   - Settings are tuned on the clean model only. The paper does not say which alignment it used, so its value stands beside both.
-  - A broken explainer has a low AUROC too. So a bias counts as exposed only if the explainer beats random on the clean model, and on the biased one has a lower AUROC and finds edges whose deletion matters more than the motif's.
+  - A broken explainer has a low AUROC too. So a bias counts as exposed only if the model has one (it does worse on unbiased graphs) and the explainer beats random on the clean model, and on the biased one has a lower AUROC and finds edges whose deletion matters more than the motif's.
   - There is no prior row, because MixMotif's nodes have no types.

@@ -90,8 +90,9 @@ def run(
         warnings += _degeneracy(found.units, instances, seeds, explainer.learns_mask)
     if explainer.uses_masks and not (target.traits.weights_delete or target.traits.no_masks):
         warnings.append(
-            "The model also uses its edges in a way that masks do not scale, such as a maximum, degrees, or "
-            "propagation outside MessagePassing. Compare with a method that deletes edges."
+            "The model also uses its edges in a way that masks do not scale, such as a maximum, "
+            "degrees, or propagation outside MessagePassing. Compare with a method that deletes "
+            "edges."
         )
     for warning in () if quiet else warnings:
         log.warning("%s: %s", name, warning)
