@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gnnxai.align.base import Alignment
 from gnnxai.core.errors import require_count
+from gnnxai.core.explainer import population
 from gnnxai.core.instances import Instances
 from gnnxai.core.target import Output, Target
 
@@ -92,7 +93,7 @@ class Anchor(Alignment):
         sample = self.sample(target, instances)
         # Tuning fits many explainers to one target; the clustering is the same for all.
         key = "anchors", self.groups, *(hash(v.cpu().numpy().tobytes()) for v in sample)
-        source = instances.graph if instances.population is None else instances.population
+        source = population(instances)
         found = source.constant(key, lambda: [find_anchors(v, self.groups) for v in sample])
         notes = tuple(dict.fromkeys(note for _, note in found if note))
         return replace(self.scaled(sample), anchors=tuple(a for a, _ in found), warnings=notes)

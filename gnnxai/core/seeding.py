@@ -21,6 +21,11 @@ def mix(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
     return (z ^ (z >> np.uint64(31))).view(np.int64)
 
 
+def item_keys(keys: Tensor, ids: Tensor) -> Tensor:
+    """A key for each item, from its instance's key and its own id there."""
+    return torch.from_numpy(mix(keys.cpu().numpy(), ids.cpu().numpy())).to(keys.device)
+
+
 def seed_keys(keys: Tensor, seeds: tuple[int, ...]) -> Tensor:
     """One key per seed and item: `[seeds, items]`."""
     salts = mix(np.array(seeds, dtype=np.int64), 7)[:, None]

@@ -22,7 +22,6 @@ def plain(name: str) -> str:
 class Table:
     header: list[str]
     rows: list[Row]  # with line numbers
-    delimiter: str
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
@@ -56,9 +55,7 @@ def read_table(path: Path, key_names: Collection[str]) -> Table:
                 body = [row for row in rows[i + 1 :] if row[1] != cells]
                 # A title can mention the key too; the header is the row that the body fits.
                 fit = sum(len(row) == len(cells) for _, row in body)
-                found.append(
-                    ((delimiter != " " and fit > 0, fit > 0, i), Table(cells, body, delimiter))
-                )
+                found.append(((delimiter != " " and fit > 0, fit > 0, i), Table(cells, body)))
     if not found:
         raise DataError(
             f"{path} has no header row with a column named {' or '.join(key_names)} and a second "

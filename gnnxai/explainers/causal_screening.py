@@ -9,7 +9,7 @@ from gnnxai.core import segments
 from gnnxai.core.errors import UnsupportedError, require_choice, require_count, require_number
 from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
 from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import mix, seed_keys
+from gnnxai.core.seeding import item_keys, seed_keys
 from gnnxai.core.target import Target
 from gnnxai.explainers.greedy import Selection, Trial, edge_trial, screen
 from gnnxai.explainers.inputs import float_features
@@ -123,11 +123,6 @@ class CausalScreening(Explainer):
         groups = groups.masked_fill(found.effects.isnan(), 3)
         return Scores(found.scores[None], found.effects[None], groups[None])
 
-    @staticmethod
-    def _keys(part: Instances, owner: Tensor, ids: Tensor) -> Tensor:
-        keys = mix(part.keys[owner].cpu().numpy(), ids.cpu().numpy())
-        return torch.from_numpy(keys).to(part.device)
-
     def _nodes(
         self, target: Target, part: Instances, classes: Tensor, seed: int | None, _: int | None
     ) -> Scores:
@@ -151,7 +146,7 @@ class CausalScreening(Explainer):
         owner = graph.batch[free]
         ptr = segments.pointers(torch.bincount(owner, minlength=len(part)))
         found = self._select(
-            target, trial, ptr, self._keys(part, owner, part.node_ids[free]), classes, seed
+            target, trial, ptr, item_keys(part.keys[owner], part.node_ids[free]), classes, seed
         )
         nodes = torch.ones_like(free, dtype=torch.float32).masked_scatter(free, found.scores)
         effects = torch.full_like(nodes, torch.nan).masked_scatter(free, found.effects)
@@ -174,7 +169,7 @@ class CausalScreening(Explainer):
                 logits.append(target.run(copy, replaced={"x": x}).logits)
             return torch.cat(logits)
 
-        keys = self._keys(part, items.flatten() // width, items.flatten() % width)
+        keys = item_keys(part.keys[items.flatten() // width], items.flatten() % width)
         found = self._select(
             target, trial, segments.pointers(self._sizes(part)), keys, classes, seed
         )

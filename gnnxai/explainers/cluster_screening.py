@@ -10,7 +10,7 @@ from gnnxai.core.errors import require_choice, require_count, require_number
 from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
 from gnnxai.core.graph import Graph
 from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import mix, normal, seed_keys
+from gnnxai.core.seeding import item_keys, normal, seed_keys
 from gnnxai.core.sparse import product
 from gnnxai.core.target import Target
 from gnnxai.explainers.greedy import edge_trial, screen
@@ -39,7 +39,7 @@ class ClusterScreening(Explainer):
     Args:
         steps, lr: Of Adam on each graph's own DiffPool assignment X.
         normalize_link: Divide DiffPool's link loss by N², as PyG and the authors' code do.
-            The entropy term then rules, and the clusters stay close to their random start.
+            On a large graph the entropy term then outweighs it.
     """
 
     clusters: int = 10
@@ -59,10 +59,8 @@ class ClusterScreening(Explainer):
     def assign(self, part: Instances, seed: int) -> Tensor:
         """X: `[nodes, clusters]`, zero for context. A small graph leaves clusters empty."""
         graph = skeleton(part)
-        nodes = mix(
-            part.keys[graph.batch].cpu().numpy(), part.node_ids[graph.node_rows].cpu().numpy()
-        )
-        keys = seed_keys(torch.from_numpy(nodes).to(part.device), (seed,))[0]
+        nodes = item_keys(part.keys[graph.batch], part.node_ids[graph.node_rows])
+        keys = seed_keys(nodes, (seed,))[0]
         logits = torch.stack([normal(keys, c) for c in range(self.clusters)], 1).requires_grad_()
         optimiser = torch.optim.Adam([logits], self.lr, fused=True)
         for _ in range(self.steps):

@@ -13,7 +13,7 @@ from gnnxai.core.instances import Instances
 from gnnxai.core.seeding import built
 from gnnxai.core.segments import log_softmax, total
 from gnnxai.core.target import Target
-from gnnxai.explainers.inputs import embeddings
+from gnnxai.explainers.inputs import column_scale, embeddings, end_features, graph_means
 from gnnxai.explainers.learned import Learned, descend, shuffled
 from gnnxai.explainers.trials import leave_one_out
 
@@ -22,27 +22,17 @@ def _inputs(target: Target, instances: Instances, classes: Tensor) -> Tensor:
     """Per unit: the target's embeddings of its ends and of its instance, and the class."""
     graph = instances.graph
     h = embeddings(target, graph)
-    if graph.centre is None:
-        whole = (total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T
-    else:
-        whole = h[graph.centre]
+    whole = graph_means(h, graph) if graph.centre is None else h[graph.centre]
     if not target.regression:
         count = target.predict(graph.take(classes.new_zeros(1))[0]).size(1)
         whole = torch.cat([whole, F.one_hot(classes, count)], dim=1)
-    source, dest = h[instances.unit_ends]
-    tied = instances.unit_size[:, None] > 1
-    ends = [
-        torch.where(tied, source.maximum(dest), source),
-        torch.where(tied, source.minimum(dest), dest),
-    ]
-    return torch.cat([*ends, whole[instances.unit_owner]], dim=1)
+    return torch.cat([*end_features(h, instances), whole[instances.unit_owner]], dim=1)
 
 
 class _Network(nn.Module):
     def __init__(self, inputs: Tensor, hidden: int) -> None:
         super().__init__()
-        spread = inputs.std(0, correction=0)
-        self.mean, self.std = inputs.mean(0), spread + 0.1 * spread.mean() + 1e-8
+        self.mean, self.std = column_scale(inputs)
         self.layers = nn.Sequential(
             *(nn.Linear(inputs.size(1), hidden), nn.ReLU()),
             *(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1)),

@@ -7,6 +7,7 @@ from gnnxai.core.errors import UnsupportedError, require
 from gnnxai.core.explainer import Seeds
 from gnnxai.core.graph import Graph
 from gnnxai.core.instances import Instances
+from gnnxai.core.segments import total
 from gnnxai.core.target import Output, Target
 
 
@@ -38,6 +39,27 @@ def embeddings(target: Target, graph: Graph) -> Tensor:
         return [torch.cat(layers, dim=1) if layers else node_features(part)]
 
     return target.map(graph, read)[0]
+
+
+def end_features(h: Tensor, instances: Instances) -> list[Tensor]:
+    """Each unit's two ends. A tied unit gives their larger and smaller values instead."""
+    source, dest = (h.index_select(0, end) for end in instances.unit_ends)
+    tied = instances.unit_size[:, None] > 1
+    return [
+        torch.where(tied, source.maximum(dest), source),
+        torch.where(tied, source.minimum(dest), dest),
+    ]
+
+
+def graph_means(h: Tensor, graph: Graph) -> Tensor:
+    """The mean of each member's node rows."""
+    return (total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T
+
+
+def column_scale(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Mean and spread for standardising. The floor keeps near-constant columns from blowing up."""
+    std = rows.std(0, correction=0)
+    return rows.mean(0), std + 0.1 * std.mean() + 1e-8
 
 
 def hops_from_centre(graph: Graph, limit: int = 50) -> Tensor:

@@ -36,7 +36,7 @@ class LocalTrial:
     def __init__(
         self, target: Target, instances: Instances, drop_isolated: bool, reach: int
     ) -> None:
-        self.target, self.instances, self.drop, self.reach = target, instances, drop_isolated, reach
+        self.target, self.instances, self.reach = target, instances, reach
         self.plain = edge_trial(target, instances, instances.unit, drop_isolated)
         source, dest = instances.graph.edge_index
         counts = (

@@ -14,7 +14,7 @@ from gnnxai.core.progress import progress
 from gnnxai.core.seeding import seed_keys, seeded, uniform
 from gnnxai.core.target import Target
 from gnnxai.explainers.adam import Adam
-from gnnxai.explainers.inputs import embeddings, fitted_rows
+from gnnxai.explainers.inputs import column_scale, embeddings, end_features, fitted_rows
 from gnnxai.explainers.masked import MaskLearner, Objective
 
 STEPS_PER_EPOCH = 16
@@ -30,21 +30,12 @@ class _Network(NamedTuple):
     weights: list[Tensor]
 
     def inputs(self, target: Target, instances: Instances) -> Tensor:
-        """Per unit: its two ends, and the centre of a node task.
-
-        A tied unit gives the larger and the smaller value of its ends, so that it has no
-        direction and needs one pass.
-        """
+        """Per unit: its two ends, and the centre of a node task."""
         graph = instances.graph
         h = embeddings(target, graph)
         require(h.size(1) == len(self.mean), "This PGExplainer was fitted to another model.")
         h = (h - self.mean) / self.std
-        source, dest = (h.index_select(0, end) for end in instances.unit_ends)
-        tied = instances.unit_size[:, None] > 1
-        parts = [
-            torch.where(tied, torch.maximum(source, dest), source),
-            torch.where(tied, torch.minimum(source, dest), dest),
-        ]
+        parts = end_features(h, instances)
         if graph.centre is not None:
             parts.append(h[graph.centre[instances.unit_owner]])
         return torch.cat(parts, dim=1)
@@ -110,8 +101,7 @@ class PGExplainer(MaskLearner):
             torch.stack([second.bias for _, second in drawn])[:, None],
         ]
         weights = [w.detach().to(h.device).contiguous().requires_grad_() for w in weights]
-        std = h.std(0, correction=0)
-        return _Network(seeds, h.mean(0), std + 0.1 * std.mean() + 1e-8, weights)
+        return _Network(seeds, *column_scale(h), weights)
 
     def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
         method = replace(self, align=self.fit_aligner(target, instances))

@@ -13,7 +13,7 @@ from gnnxai.core.instances import Instances
 from gnnxai.core.progress import progress
 from gnnxai.core.seeding import built
 from gnnxai.core.target import Output, Target
-from gnnxai.explainers.inputs import embeddings, hops_from_centre, node_features
+from gnnxai.explainers.inputs import embeddings, graph_means, hops_from_centre, node_features
 from gnnxai.explainers.learned import Learned, descend, shuffled
 from gnnxai.explainers.rg_policy import MAX_NODES, OUTSIDE, Episodes, Policy
 from gnnxai.explainers.skeleton import skeleton
@@ -29,7 +29,7 @@ def _summary(graph: Graph, output: Output) -> list[Tensor]:
     h = output.embeddings[-1].flatten(1)
     if graph.centre is not None:
         return [h[graph.centre]]
-    return [(segments.total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T]
+    return [graph_means(h, graph)]
 
 
 class _World:
@@ -43,7 +43,7 @@ class _World:
         self.features = node_features(graph)
         self.original = target.map(graph, _summary)[0]
         h = embeddings(target, graph)
-        mean = (segments.total(h.T, graph.batch, len(graph)) / graph.node_ptr.diff()).T
+        mean = graph_means(h, graph)
         self.located = torch.cat([mean[graph.batch], h], dim=1)
 
     @torch.no_grad()
