@@ -2,11 +2,11 @@
 
 from gnnxai import align, datasets, explainers, metrics, sparsity
 from gnnxai.api import evaluate, explain
-from gnnxai.core.errors import GnnxaiError
 from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import GnnxaiError
 
 __version__ = "0.1.0"
 __all__ = [

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.checks import check
-from gnnxai.core.errors import DataError, require, require_choice
 from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.instances import Instances
+from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.metric import Metric
+from gnnxai.core.model.checks import check
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.prepare import as_integers, prepare
 from gnnxai.core.running import run
-from gnnxai.core.seeding import seeded
-from gnnxai.core.target import Target
+from gnnxai.core.system.errors import DataError, require, require_choice
 from gnnxai.metrics import AccAuc, Auroc, Contrastivity, Fidelity, MotifGap, Sanity, Shd, Time
 
 if TYPE_CHECKING:

@@ -20,18 +20,20 @@ from joblib import cpu_count, effective_n_jobs
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from gnnxai.core.errors import GnnxaiError, require, require_choice
-from gnnxai.core.progress import show_progress
-from gnnxai.core.storage import write_text
-from gnnxai.report.experiment import PROFILES, Experiment
+from gnnxai.core.system.errors import GnnxaiError, require, require_choice
+from gnnxai.core.system.progress import show_progress
+from gnnxai.core.system.storage import write_text
+from gnnxai.experiments.plan import Plan
+from gnnxai.experiments.spec import PROFILES, Experiment
+from gnnxai.launch import execute, run_step
 from gnnxai.report.markup import csv_text
 from gnnxai.report.page import write_report
-from gnnxai.report.plan import Plan, run_step
 from gnnxai.report.publish import publish
 from gnnxai.report.single import run_table
-from gnnxai.report.status import STATUS, Status, execute, summarise
+from gnnxai.report.sweep import summarise
 from gnnxai.runner.config import Config
 from gnnxai.runner.record import read_record
+from gnnxai.runner.status import STATUS, Status
 
 # A wheel carries the configs inside the package; a checkout has them at the top.
 _PACKAGE = Path(__file__).resolve().parent

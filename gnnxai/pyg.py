@@ -8,9 +8,9 @@ from torch_geometric.data import Data
 from torch_geometric.explain import ExplainerAlgorithm, Explanation
 
 from gnnxai.api import explain
-from gnnxai.core.errors import UnsupportedError, require
 from gnnxai.core.explainer import Explainer
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import UnsupportedError, require
 from gnnxai.explainers import FromPyG
 
 __all__ = ["FromPyG", "ToPyG"]

@@ -27,8 +27,8 @@ from torch_geometric.data import Batch, Data
 
 import gnnxai
 from gnnxai.align import Anchor, Embedding
-from gnnxai.core.collate import collate
-from gnnxai.core.neighbourhoods import Neighbourhoods
+from gnnxai.core.graphs.collate import collate
+from gnnxai.core.graphs.neighbourhoods import Neighbourhoods
 from gnnxai.core.running import run
 from gnnxai.datasets import ba_shapes, mutag
 from gnnxai.explainers import CausalScreening, GNNExplainer, PGExplainer

@@ -13,8 +13,8 @@ import gnnxai
 from gnnxai import explainers as ex
 from gnnxai.core.prepare import prepare
 from gnnxai.datasets.base import undirected
-from gnnxai.explainers.distill import distill
-from gnnxai.explainers.trials import leave_one_out
+from gnnxai.explainers.gem import distill
+from gnnxai.explainers.shared.trials import leave_one_out
 from gnnxai.sparsity import Budget, Penalty
 
 

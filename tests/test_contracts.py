@@ -14,10 +14,10 @@ from zoo import Net, Then, graphs, random_graph
 import gnnxai
 from gnnxai.api import cut_truth
 from gnnxai.cli import CONF, compose
-from gnnxai.core import instances as instances_module
-from gnnxai.core.errors import UnsupportedError
+from gnnxai.core.graphs import instances as instances_module
 from gnnxai.core.prepare import prepare
 from gnnxai.core.running import run
+from gnnxai.core.system.errors import UnsupportedError
 from gnnxai.models.base import Shape
 from gnnxai.runner.config import build, build_explainer, build_metrics, locate, updated
 from gnnxai.runner.tuning import grid

@@ -11,7 +11,7 @@ from torch_geometric.nn import models as stock_models
 from zoo import LAYERS, Net, NoMessages, graphs, random_graph, stock
 
 import gnnxai
-from gnnxai.core import sparse
+from gnnxai.core.ops import sparse
 from gnnxai.core.prepare import prepare
 from gnnxai.explainers import Random
 

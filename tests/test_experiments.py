@@ -14,10 +14,11 @@ from scipy import stats
 from test_cli import RUN
 
 from gnnxai import cli
-from gnnxai.report.experiment import PROFILES, Experiment
+from gnnxai.experiments.intervals import interval
+from gnnxai.experiments.results import Outcome
+from gnnxai.experiments.spec import PROFILES, Experiment
+from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report.markup import Table, csv_text
-from gnnxai.report.results import Outcome
-from gnnxai.report.verdicts import interval, verdicts
 from gnnxai.runner.record import read_record
 
 TINY = """

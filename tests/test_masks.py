@@ -14,8 +14,8 @@ from zoo import Net, graphs, random_graph
 import gnnxai
 from gnnxai.align import Anchor, Embedding
 from gnnxai.align.anchor import find_anchors
+from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.prepare import prepare
-from gnnxai.core.seeding import uniform
 from gnnxai.explainers import GNNExplainer, PGExplainer
 from gnnxai.sparsity import Budget, Penalty
 

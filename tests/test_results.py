@@ -12,7 +12,7 @@ from torch_geometric.data import Batch, Data
 from zoo import Detector, Net, graphs, planted, random_graph
 
 import gnnxai
-from gnnxai.core.storage import atomic, load_bundle
+from gnnxai.core.system.storage import atomic, load_bundle
 from gnnxai.datasets import read_smiles
 from gnnxai.datasets.base import undirected
 from gnnxai.explainers import CausalScreening, IntegratedGradients, Random

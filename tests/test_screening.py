@@ -11,8 +11,8 @@ from gnnxai.core.prepare import prepare
 from gnnxai.datasets.base import undirected
 from gnnxai.explainers import CausalScreening, ClusterScreening, causal_screening
 from gnnxai.explainers.cluster_screening import diffpool_loss
-from gnnxai.explainers.local import local_reach
-from gnnxai.explainers.skeleton import skeleton
+from gnnxai.explainers.shared.incremental import local_reach
+from gnnxai.explainers.shared.skeleton import skeleton
 from gnnxai.models.base import Shape
 
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from gnnxai.align.base import Alignment
-from gnnxai.core.errors import require_count
 from gnnxai.core.explainer import population
-from gnnxai.core.instances import Instances
-from gnnxai.core.target import Output, Target
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Output, Target
+from gnnxai.core.system.errors import require_count
 
 MAX_POINTS = 1000
 

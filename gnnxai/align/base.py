@@ -6,12 +6,12 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import UnsupportedError, require_choice, require_number
+from gnnxai.core.engine.pooling import pool_max, pool_sum, side_by_side
 from gnnxai.core.explainer import population
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
-from gnnxai.core.pooling import pool_max, pool_sum, side_by_side
-from gnnxai.core.target import Output, Target
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Output, Target
+from gnnxai.core.system.errors import UnsupportedError, require_choice, require_number
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from gnnxai.align.base import Alignment
-from gnnxai.core.errors import require_choice
-from gnnxai.core.instances import Instances
-from gnnxai.core.segments import total
-from gnnxai.core.target import Output, Target
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Output, Target
+from gnnxai.core.ops.segments import total
+from gnnxai.core.system.errors import require_choice
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,44 +1,18 @@
 """The contracts of explainers, and of the losses that mask learners take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self, runtime_checkable
 
-import torch
 from torch import Tensor
 
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
-from gnnxai.core.parallel import parallel_map
-from gnnxai.core.target import Output, Target
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Output, Target
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.parallel import parallel_map
 
 Seeds = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Scores:
-    """What an explainer returns. The first axis is the seed; one row stands for every seed."""
-
-    units: Tensor  # [seeds, units]; higher is more important
-    effects: Tensor | None = None  # [seeds, units]
-    groups: Tensor | None = None  # [seeds, units], positions in GROUPS
-    nodes: Tensor | None = None  # [seeds, nodes]
-    features: Tensor | None = None  # [seeds, instances, features]
-    feature_effects: Tensor | None = None  # [seeds, instances, features]
-    node_effects: Tensor | None = None  # [seeds, nodes]
-
-    def tensors(self) -> dict[str, Tensor]:
-        found = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: tensor for name, tensor in found.items() if tensor is not None}
-
-    @staticmethod
-    def join(parts: list["Scores"], dim: int = 1) -> "Scores":
-        """Join chunks of instances, or with `dim=0` runs of seeds."""
-        columns = [part.tensors() for part in parts]
-        return Scores(**{name: torch.cat([c[name] for c in columns], dim) for name in columns[0]})
-
-
-GROUPS = ("strong", "redundant", "irrelevant", "unscreened")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from gnnxai.core import segments
-from gnnxai.core.errors import require, require_count
-from gnnxai.core.explainer import GROUPS, Explainer, Scores, Seeds
-from gnnxai.core.instances import Instances
-from gnnxai.core.persist import load_instances, save_instances
+from gnnxai.core import export
+from gnnxai.core.explainer import Explainer, Seeds
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.persist import load_instances, save_instances
+from gnnxai.core.ops import segments
+from gnnxai.core.scores import GROUPS, Scores
+from gnnxai.core.system.errors import require_count
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -66,7 +68,8 @@ class Explanation:
             seconds=self.seconds * len(index) / max(1, len(self)),
         )
 
-    def _per_edge(self, values: Tensor) -> Tensor:
+    def per_edge(self, values: Tensor) -> Tensor:
+        """`[seeds, units]` as `[seeds, edges]`, in the order of `edge_ids`."""
         return values[:, self.instances.unit[self.instances.candidates]]
 
     def _per_node(self, values: Tensor | None) -> Tensor | None:
@@ -80,7 +83,7 @@ class Explanation:
     @property
     def precise_scores(self) -> Tensor:
         """The scores before rounding to float32, which would tie those of a saturated mask."""
-        return self._per_edge(self.raw.units)
+        return self.per_edge(self.raw.units)
 
     @property
     def edge_ids(self) -> Tensor:
@@ -114,7 +117,7 @@ class Explanation:
         if self.raw.feature_effects is not None:
             return self.raw.feature_effects.squeeze(1)
         if self.raw.effects is not None:
-            return self._per_edge(self.raw.effects)
+            return self.per_edge(self.raw.effects)
         return self._per_node(self.raw.node_effects)
 
     @property
@@ -122,7 +125,7 @@ class Explanation:
         """Per seed and edge: "strong", "redundant", "irrelevant" or "unscreened"."""
         if self.raw.groups is None:
             return None
-        return [[GROUPS[g] for g in row] for row in self._per_edge(self.raw.groups).tolist()]
+        return [[GROUPS[g] for g in row] for row in self.per_edge(self.raw.groups).tolist()]
 
     @property
     def deterministic(self) -> bool:
@@ -141,52 +144,15 @@ class Explanation:
     def top_k(self, k: int) -> Tensor:
         """`[seeds, edges]`: each instance's `k` best. Two tied directions count as one."""
         require_count("k", k, 0)
-        return self._per_edge(self.ranks < k)
-
-    def _single(self, method: str) -> None:
-        require(len(self) == 1, f"{method}() takes one instance: use result[i].{method}().")
+        return self.per_edge(self.ranks < k)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per instance, edge and seed."""
-        import pandas as pd
-
-        batch = self.instances
-        source, dest = self.edge_index
-        columns = {
-            "instance": batch.ids[batch.graph.edge_owner[batch.candidates]],
-            "seed": torch.tensor(self.seeds, device=batch.device)[:, None],
-            "edge_id": self.edge_ids,
-            "source": source,
-            "target": dest,
-            "score": self.scores,
-            "rank": self._per_edge(self.ranks),
-        }
-        if self.raw.effects is not None:
-            columns["effect"] = self._per_edge(self.raw.effects)
-        shape = columns["score"].shape
-        frame = pd.DataFrame(
-            {k: v.expand(shape).flatten().cpu().numpy() for k, v in columns.items()}
-        )
-        if groups := self.groups:
-            frame["group"] = [group for row in groups for group in row]
-        return frame
+        return export.to_frame(self)
 
     def to_networkx(self) -> "nx.DiGraph":
         """The instance with each edge's mean `score`, its `std` over seeds and its `edge_id`."""
-        import networkx as nx
-
-        self._single("to_networkx")
-        pairs = [tuple(pair) for pair in self.edge_index.T.tolist()]
-        graph = nx.DiGraph() if len(set(pairs)) == len(pairs) else nx.MultiDiGraph()
-        graph.add_nodes_from(self.node_ids.tolist())
-        if self.instances.graph.centre is not None:
-            graph.graph["centre"] = int(self.instances.ids[0])
-        scores = self.scores.cpu().numpy().T
-        for (u, v), edge_id, values in zip(pairs, self.edge_ids.tolist(), scores, strict=True):
-            graph.add_edge(
-                u, v, edge_id=edge_id, score=float(values.mean()), std=float(values.std())
-            )
-        return graph
+        return export.to_networkx(self)
 
     def to_pyg(self, data: Any = None) -> "PyGExplanation":
         """A PyG `Explanation` whose `edge_mask` is the mean score, 0 outside the candidates.
@@ -194,51 +160,13 @@ class Explanation:
         It covers the whole input graph. A node's instance holds only part of that graph, so pass
         the graph as `data` to have `x` and `edge_index` filled in.
         """
-        from torch_geometric.explain import Explanation as PyGExplanation
-
-        self._single("to_pyg")
-        nodes, edges = self.instances.input_sizes[0].tolist()
-        scores = self.scores.mean(0)
-        found = {"edge_mask": scores.new_zeros(edges).index_copy(0, self.edge_ids, scores)}
-        if self.node_scores is not None:
-            mean = self.node_scores.mean(0)
-            found["node_mask"] = mean.new_zeros(nodes).index_copy(0, self.node_ids, mean)[:, None]
-        elif self.raw.features is not None:
-            found["node_mask"] = self.raw.features.mean(0)
-        graph = self.instances.graph
-        if graph.centre is None:
-            found["edge_index"] = self.edge_index
-            if (x := graph.attribute("x")) is not None:
-                found["x"] = x.clone()
-        else:
-            found["index"] = self.instances.ids
-            if data is not None:
-                found |= {"x": data.x, "edge_index": data.edge_index}
-        return PyGExplanation(**found, target=self.classes, num_nodes=nodes)
+        return export.to_pyg(self, data)
 
     def plot(
         self, path: str | Path | None = None, *, ax: "Axes | None" = None, top_k: int | None = None
     ) -> "Figure":
         """Draw importance as colour, and the seeds' agreement on the top `top_k` as width."""
-        from gnnxai.drawing import Picture, draw
-
-        self._single("plot")
-        batch = self.instances
-        k = min(6, max(1, batch.num_units // 4)) if top_k is None else top_k
-        picture = Picture(
-            nodes=self.node_ids.tolist(),
-            edges=[(u, v) for u, v in self.edge_index.T.tolist()],
-            edge_ids=self.edge_ids.tolist(),
-            scores=self.scores.cpu().numpy(),
-            chosen=self.top_k(k).cpu().numpy(),
-            top_k=k,
-            only_top=top_k is not None,
-            tied=bool((batch.unit_size > 1).any()),
-            centre=None if batch.graph.centre is None else int(batch.ids[0]),
-            notes=batch.graph.store.notes[int(batch.graph.graph_rows[0])],
-            title=self.method + (f" ({self.approximation})" if self.approximation else ""),
-        )
-        return draw(picture, ax, path)
+        return export.plot(self, path, ax=ax, top_k=top_k)
 
     def save(self, path: str | Path) -> None:
         """Write the scores and their instances as one file. The fitted explainer is not kept."""

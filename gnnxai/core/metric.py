@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import UnsupportedError
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import UnsupportedError
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData
 
-from gnnxai.core.checks import check, close
-from gnnxai.core.collate import collate
-from gnnxai.core.errors import DataError, GnnxaiError, UnsupportedError, log, require
-from gnnxai.core.instances import Instances
-from gnnxai.core.neighbourhoods import CONTEXTS, Neighbourhoods
-from gnnxai.core.target import Target
+from gnnxai.core.graphs.collate import collate
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.neighbourhoods import CONTEXTS, Neighbourhoods
+from gnnxai.core.model.checks import check, close
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, log, require
 
 PROBE = 4
 MAX_HOPS = 10

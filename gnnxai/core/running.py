@@ -6,13 +6,14 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from gnnxai.core import segments
-from gnnxai.core.errors import GnnxaiError, log, require
-from gnnxai.core.explainer import Explainer, Scores, Seeds
+from gnnxai.core.explainer import Explainer, Seeds
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import seeded
-from gnnxai.core.target import Target
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops import segments
+from gnnxai.core.ops.seeding import seeded
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import GnnxaiError, log, require
 
 COLLAPSED = "The mask collapsed"
 FLAT = "The scores are all equal"

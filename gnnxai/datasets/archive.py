@@ -7,9 +7,9 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from gnnxai.core.errors import DataError, log
-from gnnxai.core.progress import progress
-from gnnxai.core.storage import atomic, home
+from gnnxai.core.system.errors import DataError, log
+from gnnxai.core.system.progress import progress
+from gnnxai.core.system.storage import atomic, home
 
 MAX_BYTES = 2 * 1024**3
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.errors import DataError, require, require_number
+from gnnxai.core.system.errors import DataError, require, require_number
 
 
 @dataclass(frozen=True, eq=False)

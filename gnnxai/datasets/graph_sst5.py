@@ -11,9 +11,9 @@ from filelock import FileLock
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.errors import DataError, GnnxaiError, missing_extra, require_count
-from gnnxai.core.progress import progress
-from gnnxai.core.storage import home, load_cached, save_bundle
+from gnnxai.core.system.errors import DataError, GnnxaiError, missing_extra, require_count
+from gnnxai.core.system.progress import progress
+from gnnxai.core.system.storage import home, load_cached, save_bundle
 from gnnxai.datasets.archive import decode, fetch, read_text_files
 from gnnxai.datasets.base import Dataset, undirected
 

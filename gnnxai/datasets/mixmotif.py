@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from gnnxai.core.errors import require_number
+from gnnxai.core.system.errors import require_number
 from gnnxai.datasets.base import Dataset, random_split, undirected
 from gnnxai.datasets.motifs import CYCLE, FEATURES, GRID, HOUSE
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from gnnxai.core.errors import DataError
+from gnnxai.core.system.errors import DataError
 from gnnxai.datasets.archive import fetch
 from gnnxai.datasets.base import Dataset, random_split
 from gnnxai.datasets.tu import read_with_classes

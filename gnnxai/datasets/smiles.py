@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch_geometric.data import Data
 
-from gnnxai.core.errors import DataError, log, missing_extra
+from gnnxai.core.system.errors import DataError, log, missing_extra
 from gnnxai.datasets.base import Dataset, classification, encode_labels, undirected
 from gnnxai.datasets.table import Table, plain, read_table
 

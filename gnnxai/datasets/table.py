@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gnnxai.core.errors import DataError
+from gnnxai.core.system.errors import DataError
 from gnnxai.datasets.archive import decode
 
 Row = tuple[int, list[str]]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.errors import DataError
+from gnnxai.core.system.errors import DataError
 from gnnxai.datasets.archive import MAX_BYTES, decode, read_text_files
 from gnnxai.datasets.base import Dataset, classification, encode_labels
 

@@ -16,9 +16,9 @@ from PIL import Image
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.errors import DataAbsentError, DataError, require
-from gnnxai.core.progress import progress
-from gnnxai.core.storage import home
+from gnnxai.core.system.errors import DataAbsentError, DataError, require
+from gnnxai.core.system.progress import progress
+from gnnxai.core.system.storage import home
 from gnnxai.datasets.base import Dataset, random_split
 
 CROP = 20

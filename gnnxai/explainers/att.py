@@ -8,14 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv, global_max_pool, global_mean_pool
 
-from gnnxai.core.errors import require_count, require_number
 from gnnxai.core.explainer import population
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import built
-from gnnxai.core.target import Target
-from gnnxai.explainers.inputs import node_features
-from gnnxai.explainers.learned import Learned, descend, shuffled
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import built
+from gnnxai.core.system.errors import require_count, require_number
+from gnnxai.explainers.shared.features import node_features
+from gnnxai.explainers.shared.learned import Learned, descend, shuffled
 
 
 class _Network(nn.Module):

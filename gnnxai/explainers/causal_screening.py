@@ -5,16 +5,22 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gnnxai.core import segments
-from gnnxai.core.errors import UnsupportedError, require_choice, require_count, require_number
-from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import item_keys, seed_keys
-from gnnxai.core.target import Target
-from gnnxai.explainers.greedy import Selection, Trial, edge_trial, screen
-from gnnxai.explainers.inputs import float_features
-from gnnxai.explainers.local import LocalTrial, NotLocalError, local_reach
-from gnnxai.explainers.trials import copies
+from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops import segments
+from gnnxai.core.ops.seeding import item_keys, seed_keys
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import (
+    UnsupportedError,
+    require_choice,
+    require_count,
+    require_number,
+)
+from gnnxai.explainers.shared.features import float_features
+from gnnxai.explainers.shared.greedy import Selection, Trial, edge_trial, screen
+from gnnxai.explainers.shared.incremental import LocalTrial, NotLocalError, local_reach
+from gnnxai.explainers.shared.trials import copies
 
 SECONDS_PER_COST = 2e-7  # a rough figure for a small model on one core
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gnnxai.core import segments
-from gnnxai.core.errors import require_choice, require_count, require_number
-from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import item_keys, normal, seed_keys
-from gnnxai.core.sparse import product
-from gnnxai.core.target import Target
-from gnnxai.explainers.greedy import edge_trial, screen
-from gnnxai.explainers.skeleton import skeleton
+from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops import segments
+from gnnxai.core.ops.seeding import item_keys, normal, seed_keys
+from gnnxai.core.ops.sparse import product
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require_choice, require_count, require_number
+from gnnxai.explainers.shared.greedy import edge_trial, screen
+from gnnxai.explainers.shared.skeleton import skeleton
 
 
 def diffpool_loss(logits: Tensor, graph: Graph, normalize: bool) -> Tensor:

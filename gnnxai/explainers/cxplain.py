@@ -7,15 +7,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gnnxai.core.errors import require_count, require_number
-from gnnxai.core.explainer import Scores, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import built
-from gnnxai.core.segments import log_softmax, total
-from gnnxai.core.target import Target
-from gnnxai.explainers.inputs import column_scale, embeddings, end_features, graph_means
-from gnnxai.explainers.learned import Learned, descend, shuffled
-from gnnxai.explainers.trials import leave_one_out
+from gnnxai.core.explainer import in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import built
+from gnnxai.core.ops.segments import log_softmax, total
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require_count, require_number
+from gnnxai.explainers.shared.features import column_scale, embeddings, end_features, graph_means
+from gnnxai.explainers.shared.learned import Learned, descend, shuffled
+from gnnxai.explainers.shared.trials import leave_one_out
 
 
 def _inputs(target: Target, instances: Instances, classes: Tensor) -> Tensor:

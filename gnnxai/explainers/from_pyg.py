@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch_geometric import explain as pyg
 
-from gnnxai.core.engine import snapshot
-from gnnxai.core.errors import UnsupportedError, require
+from gnnxai.core.engine.engine import snapshot
 from gnnxai.core.explainer import Explainer, Seeds
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
-from gnnxai.core.progress import progress
-from gnnxai.core.seeding import seed_keys, seeded
-from gnnxai.core.target import Target
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import seed_keys, seeded
+from gnnxai.core.system.errors import UnsupportedError, require
+from gnnxai.core.system.progress import progress
 
 
 class _Adapter(nn.Module):

@@ -7,15 +7,16 @@ from typing import Self
 import torch.nn.functional as F
 from torch import Tensor
 
-from gnnxai.core.errors import require_choice
-from gnnxai.core.explainer import Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import normal, seed_keys
-from gnnxai.core.segments import total
-from gnnxai.core.target import Target
-from gnnxai.explainers.adam import Adam
-from gnnxai.explainers.inputs import float_features
-from gnnxai.explainers.masked import MaskLearner, Objective
+from gnnxai.core.explainer import Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import normal, seed_keys
+from gnnxai.core.ops.segments import total
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require_choice
+from gnnxai.explainers.shared.adam import Adam
+from gnnxai.explainers.shared.features import float_features
+from gnnxai.explainers.shared.mask_learning import MaskLearner, Objective
 
 
 @dataclass(frozen=True, kw_only=True)

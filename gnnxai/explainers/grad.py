@@ -5,12 +5,13 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from gnnxai.core.call import MEANINGS
-from gnnxai.core.errors import require_choice
-from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.target import Target
-from gnnxai.explainers.gradients import edge_gradient, edge_values
+from gnnxai.core.engine.call import MEANINGS
+from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require_choice
+from gnnxai.explainers.shared.gradients import edge_gradient, edge_values
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import UnsupportedError
-from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.segments import total
-from gnnxai.core.target import Target
+from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.segments import total
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import UnsupportedError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from gnnxai.core.call import MEANINGS
-from gnnxai.core.errors import require_choice, require_count
-from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks, tile
-from gnnxai.core.instances import Instances
-from gnnxai.core.target import Target
-from gnnxai.explainers.gradients import edge_gradient, edge_values, uses_edge_features
+from gnnxai.core.engine.call import MEANINGS
+from gnnxai.core.explainer import Explainer, Seeds, in_chunks, tile
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require_choice, require_count
+from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, uses_edge_features
 
 STEPS_PER_PASS = 20
 

@@ -7,15 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import require, require_count, require_number
-from gnnxai.core.explainer import Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.progress import progress
-from gnnxai.core.seeding import seed_keys, seeded, uniform
-from gnnxai.core.target import Target
-from gnnxai.explainers.adam import Adam
-from gnnxai.explainers.inputs import column_scale, embeddings, end_features, fitted_rows
-from gnnxai.explainers.masked import MaskLearner, Objective
+from gnnxai.core.explainer import Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import seed_keys, seeded, uniform
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require, require_count, require_number
+from gnnxai.core.system.progress import progress
+from gnnxai.explainers.shared.adam import Adam
+from gnnxai.explainers.shared.features import column_scale, embeddings, end_features, fitted_rows
+from gnnxai.explainers.shared.mask_learning import MaskLearner, Objective
 
 STEPS_PER_EPOCH = 16
 MAX_BATCH = 64

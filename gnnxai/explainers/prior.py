@@ -6,12 +6,12 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import UnsupportedError
 from gnnxai.core.explainer import Explainer, Seeds, population
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
-from gnnxai.core.target import Target
-from gnnxai.explainers.inputs import hops_from_centre
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import UnsupportedError
+from gnnxai.explainers.shared.features import hops_from_centre
 
 
 def _is_typed(x: Tensor | None) -> bool:

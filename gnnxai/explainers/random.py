@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from gnnxai.core.explainer import Explainer, Seeds
-from gnnxai.core.instances import Instances
-from gnnxai.core.seeding import seed_keys, uniform
-from gnnxai.core.target import Target
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import seed_keys, uniform
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,11 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from gnnxai.core.explainer import Explainer, Scores, Seeds, in_chunks
-from gnnxai.core.instances import Instances
-from gnnxai.core.target import Target
-from gnnxai.explainers.gradients import edge_gradient, edge_values, uses_edge_features
+from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.scores import Scores
+from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, uses_edge_features
 
 
 @dataclass(frozen=True, kw_only=True)

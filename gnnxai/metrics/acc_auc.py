@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
 from gnnxai.metrics.deletion import retained
 
 

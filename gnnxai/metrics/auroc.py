@@ -8,8 +8,8 @@ from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values
-from gnnxai.core.segments import total
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.segments import total
 from gnnxai.metrics.ranking import mid_ranks
 
 

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values
+from gnnxai.core.model.target import Target
 from gnnxai.core.running import run
-from gnnxai.core.target import Target
 from gnnxai.metrics.ranking import rank_similarity
 
 

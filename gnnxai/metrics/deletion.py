@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.parallel import parallel_map
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.parallel import parallel_map
 
 
 def retained(

@@ -6,10 +6,10 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import require_count
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import require_count
 from gnnxai.metrics.deletion import retained
 
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from gnnxai.core import segments
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.ops import segments
 
 
 def mid_ranks(scores: Tensor, owner: Tensor, count: int) -> Tensor:

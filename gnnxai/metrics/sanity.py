@@ -5,11 +5,11 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from gnnxai.core.errors import require_count
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values
+from gnnxai.core.model.target import Target
 from gnnxai.core.running import run
-from gnnxai.core.target import Target
+from gnnxai.core.system.errors import require_count
 from gnnxai.metrics.auroc import Auroc
 from gnnxai.metrics.ranking import rank_similarity
 

@@ -7,11 +7,11 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from gnnxai.core import segments
-from gnnxai.core.errors import require_choice, require_count
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values, undefined
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops import segments
+from gnnxai.core.system.errors import require_choice, require_count
 
 
 def distances(first: Tensor, second: Tensor, owner: Tensor, count: int, top: int) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Values, undefined
-from gnnxai.core.target import Target
+from gnnxai.core.model.target import Target
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch_geometric.nn import APPNP
 
-from gnnxai.core.errors import require_number
+from gnnxai.core.system.errors import require_number
 from gnnxai.models.base import MeanHead, Shape, check_size
 
 

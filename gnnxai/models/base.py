@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 from torch_geometric.nn import global_mean_pool
 
-from gnnxai.core.errors import UnsupportedError, require_count
+from gnnxai.core.system.errors import UnsupportedError, require_count
 
 
 class Shape(NamedTuple):

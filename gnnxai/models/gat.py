@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv
 
-from gnnxai.core.errors import UnsupportedError, require
+from gnnxai.core.system.errors import UnsupportedError, require
 from gnnxai.models.base import MeanHead, Shape, check_size
 
 

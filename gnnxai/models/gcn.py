@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import GCNConv, global_max_pool, global_mean_pool
 
-from gnnxai.core.errors import require_choice
+from gnnxai.core.system.errors import require_choice
 from gnnxai.models.base import Shape, check_size
 
 

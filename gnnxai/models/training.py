@@ -8,14 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gnnxai.core.call import Call
-from gnnxai.core.engine import Engine
-from gnnxai.core.errors import require_count, require_number
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import chunk_limit
-from gnnxai.core.progress import progress
-from gnnxai.core.seeding import seeded
-from gnnxai.core.segments import pack
+from gnnxai.core.engine.call import Call
+from gnnxai.core.engine.engine import Engine
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import chunk_limit
+from gnnxai.core.ops.seeding import seeded
+from gnnxai.core.ops.segments import pack
+from gnnxai.core.system.errors import require_count, require_number
+from gnnxai.core.system.progress import progress
 
 History = list[dict[str, float]]
 

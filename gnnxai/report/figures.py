@@ -8,12 +8,12 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gnnxai.core.explainer import Scores
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.scores import Scores
 from gnnxai.drawing.figure import size_for
+from gnnxai.experiments.results import Outcome, Results
+from gnnxai.experiments.spec import Experiment
 from gnnxai.report import style
-from gnnxai.report.experiment import Experiment
-from gnnxai.report.results import Outcome, Results
 from gnnxai.runner.record import SCORES
 
 Plotted = tuple[Figure, list[list[object]]]

@@ -6,11 +6,11 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from gnnxai.core.errors import DataError, log, require
-from gnnxai.core.storage import check_format, write_text
+from gnnxai.core.system.errors import DataError, log, require
+from gnnxai.core.system.storage import check_format, write_text
+from gnnxai.experiments.verdicts import Verdict
 from gnnxai.report.markup import Table, csv_text
 from gnnxai.report.publish import QUICK
-from gnnxai.report.verdicts import Verdict
 
 METHOD = (
     "A claim holds when the 95% paired t-interval of every difference it rests on lies on its "

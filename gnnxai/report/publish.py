@@ -4,15 +4,15 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from gnnxai.core.errors import require_choice
-from gnnxai.core.storage import FORMAT, write_text
+from gnnxai.core.system.errors import require_choice
+from gnnxai.core.system.storage import FORMAT, write_text
+from gnnxai.experiments.results import Results
+from gnnxai.experiments.spec import Experiment
+from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report import style
-from gnnxai.report.experiment import Experiment
 from gnnxai.report.figures import FIGURES
 from gnnxai.report.markup import Table, csv_text, latex_text, markdown_text
-from gnnxai.report.results import Results
 from gnnxai.report.tables import comparison, long_rows, statistics
-from gnnxai.report.verdicts import verdicts
 
 QUICK = "QUICK PROFILE: a smoke run, whose numbers mean nothing"
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gnnxai.core.storage import atomic
+from gnnxai.core.system.storage import atomic
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#5d3a9b", "#8c6d31")
 REFERENCES = {"random": ":", "prior": "--"}

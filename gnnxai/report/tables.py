@@ -1,8 +1,8 @@
 """An experiment's numbers: tables to read, and one long table for programs."""
 
-from gnnxai.report.experiment import Experiment
+from gnnxai.experiments.results import Measure, Outcome, Results
+from gnnxai.experiments.spec import Experiment
 from gnnxai.report.markup import Table
-from gnnxai.report.results import Measure, Outcome, Results
 
 CSV_HEADER = (
     "row column measure mean std_seeds std_targets published targets seeds instances undefined "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gnnxai.core.errors import GnnxaiError
+from gnnxai.core.system.errors import GnnxaiError
 from gnnxai.report.single import method_label
 from gnnxai.runner.config import name_of
 from gnnxai.runner.record import Record

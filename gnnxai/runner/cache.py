@@ -13,11 +13,24 @@ import torch
 import torch_geometric
 from filelock import FileLock
 
-from gnnxai.core.storage import Bundle, home, load_cached, save_bundle
+from gnnxai.core.system.storage import Bundle, home, load_cached, save_bundle
 
 # Raise this when a change in `gnnxai.core` or `gnnxai.runner` changes a result. Other code needs
 # no such care: the source of every `_target_` is part of the key.
 REVISION = 1
+
+
+def _flatten_core_imports(tree: ast.Module) -> None:
+    """Name core's modules without their folders, so that its layout is no part of a key."""
+    found = {
+        place: node
+        for place, node in enumerate(tree.body)
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("gnnxai.core.")
+    }
+    for node in found.values():
+        node.module = "gnnxai.core." + str(node.module).rpartition(".")[2]
+    for place, node in zip(found, sorted(found.values(), key=lambda n: str(n.module)), strict=True):
+        tree.body[place] = node
 
 
 @cache
@@ -49,6 +62,8 @@ def _parsed(module: str) -> tuple[str, tuple[str, ...]]:
         inside = name.split(".")[0] == module.split(".")[0] and "site-packages" not in folder.parts
         return inside or (folder / f"{name}.py").exists()
 
+    if module.startswith("gnnxai.models."):
+        _flatten_core_imports(tree)
     return ast.dump(tree), tuple(filter(own, imports))
 
 

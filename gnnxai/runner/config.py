@@ -9,15 +9,15 @@ from typing import Any
 import torch
 from omegaconf import OmegaConf
 
-from gnnxai.core.errors import (
+from gnnxai.core.explainer import Explainer
+from gnnxai.core.metric import Metric
+from gnnxai.core.system.errors import (
     GnnxaiError,
     UnsupportedError,
     require,
     require_choice,
     require_count,
 )
-from gnnxai.core.explainer import Explainer
-from gnnxai.core.metric import Metric
 
 Config = dict[str, Any]
 AUTO = "auto"

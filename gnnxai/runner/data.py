@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from gnnxai.api import cut_truth
-from gnnxai.core.collate import collate
-from gnnxai.core.errors import require
-from gnnxai.core.graph import Graph
-from gnnxai.core.instances import Instances
+from gnnxai.core.graphs.collate import collate
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
 from gnnxai.core.prepare import prepare
-from gnnxai.core.target import Target
+from gnnxai.core.system.errors import require
 from gnnxai.datasets import Dataset
 from gnnxai.runner.config import Config, build, name_of
 

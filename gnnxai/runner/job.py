@@ -8,14 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gnnxai.core.errors import UnsupportedError, log
-from gnnxai.core.explainer import Scores
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.instances import Instances
+from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.metric import Metric
+from gnnxai.core.model.target import Target
 from gnnxai.core.running import COLLAPSED, FLAT, run
-from gnnxai.core.storage import Bundle, save_bundle
-from gnnxai.core.target import Target
+from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import UnsupportedError, log
+from gnnxai.core.system.storage import Bundle, save_bundle
 from gnnxai.datasets import Dataset
 from gnnxai.runner import targets
 from gnnxai.runner.cache import cached, entry, key_of

@@ -14,8 +14,8 @@ from typing import Any
 import torch
 
 import gnnxai
-from gnnxai.core.errors import DataError
-from gnnxai.core.storage import FORMAT, check_format, write_text
+from gnnxai.core.system.errors import DataError
+from gnnxai.core.system.storage import FORMAT, check_format, write_text
 
 Record = dict[str, Any]
 RECORD, SCORES, VALUES = "result.json", "scores.npz", "values.npz"

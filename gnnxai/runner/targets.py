@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from gnnxai.core.collate import collate
-from gnnxai.core.errors import log
-from gnnxai.core.parallel import one_thread
+from gnnxai.core.graphs.collate import collate
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import built, seeded
 from gnnxai.core.prepare import prepare
-from gnnxai.core.seeding import built, seeded
-from gnnxai.core.storage import Bundle
-from gnnxai.core.target import Target
+from gnnxai.core.system.errors import log
+from gnnxai.core.system.parallel import one_thread
+from gnnxai.core.system.storage import Bundle
 from gnnxai.datasets import Dataset
 from gnnxai.models.base import Shape
 from gnnxai.models.training import train

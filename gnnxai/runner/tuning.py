@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gnnxai.core.errors import log, require
-from gnnxai.core.progress import progress, show_progress
 from gnnxai.core.running import run
-from gnnxai.core.storage import Bundle
+from gnnxai.core.system.errors import log, require
+from gnnxai.core.system.progress import progress, show_progress
+from gnnxai.core.system.storage import Bundle
 from gnnxai.metrics import Auroc, Fidelity
 from gnnxai.runner.cache import cached, key_of
 from gnnxai.runner.config import (

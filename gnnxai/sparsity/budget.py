@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
-from gnnxai.core.errors import require, require_choice, require_number
-from gnnxai.core.instances import Instances
-from gnnxai.core.kernels import jit
-from gnnxai.core.segments import total
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.ops.kernels import jit
+from gnnxai.core.ops.segments import total
+from gnnxai.core.system.errors import require, require_choice, require_number
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch.nn.functional as F
 from torch import Tensor
 
-from gnnxai.core.errors import require_number
-from gnnxai.core.instances import Instances
-from gnnxai.core.segments import total
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.ops.segments import total
+from gnnxai.core.system.errors import require_number
 
 
 @dataclass(frozen=True, kw_only=True)

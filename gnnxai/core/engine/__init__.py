@@ -1,0 +1,1 @@
+"""Running a private copy of a model, with masks on its edges."""

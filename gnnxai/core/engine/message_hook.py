@@ -1,0 +1,138 @@
+"""Edge masks for any `MessagePassing` layer, through PyG's message hook."""
+
+import inspect
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.nn.conv import GraphConv, MessagePassing
+
+from gnnxai.core.engine.call import Call, Slot
+from gnnxai.core.graphs.collate import occurrence
+from gnnxai.core.ops.segments import total
+from gnnxai.core.system.errors import UnsupportedError
+
+
+def mean_scale(weight: Tensor, dest: Tensor, nodes: int) -> Tensor:
+    """Per edge, one over its destination's total weight.
+
+    A total below one is left alone: a lone neighbour then fades out with its weight, where a
+    plain weighted mean would not move until the weight is exactly zero.
+    """
+    return total(weight, dest, nodes).clamp(min=1).reciprocal().index_select(0, dest)
+
+
+def _match(call: Call, edge_index: Tensor) -> Tensor:
+    """For each edge that a layer sees, its position among ours; `num_edges` for an added loop."""
+    graph = call.graph
+    ours = graph.edge_index[1] * graph.num_nodes + graph.edge_index[0]
+    padded = torch.cat([ours, ours.new_full((1,), -1)])
+    source, dest = edge_index.long()
+    keys = dest * graph.num_nodes + source
+    ordered, order = keys.sort(stable=True)
+    nth = torch.empty_like(keys)
+    nth[order] = torch.from_numpy(occurrence(ordered.cpu().numpy())).to(keys.device)
+
+    def find(wanted: Tensor, offset: Tensor | int) -> Tensor:
+        position = (torch.searchsorted(ours, wanted) + offset).clamp(max=len(ours))
+        return torch.where(padded[position] == wanted, position, len(ours))
+
+    found, loop = find(keys, nth), source == dest
+    seen = torch.searchsorted(ordered, keys, right=True) - torch.searchsorted(ordered, keys)
+    if ((find(keys, seen) < len(ours)) & ~loop).any():
+        raise UnsupportedError("it merges or separates parallel edges")
+    lost = (found == len(ours)) & ~loop
+    if lost.any():
+        found = torch.where(lost, find(source * graph.num_nodes + dest, 0), found)
+        found = torch.where(lost & (found == len(ours)), find(keys, 0), found)
+        call.reverses = True
+    if ((found == len(ours)) & ~loop).any() or (edge_index >= graph.num_nodes).any():
+        raise UnsupportedError(
+            "it passes messages on edges of its own making, as hierarchical pooling does"
+        )
+    return found
+
+
+def _layer_mask(call: Call, layer: MessagePassing, edge_index: Any) -> Tensor:
+    """The mask in the layer's own edge order, however the model has sorted or extended it."""
+    assert call.mask is not None
+    if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
+        raise UnsupportedError("it passes messages through a sparse matrix")
+    mask = call.mask
+    if edge_index is not call.graph.edge_index:
+        known = call.graph.cache.get(("match", layer))
+        if known is None or not torch.equal(known[0], edge_index):
+            known = call.graph.cache["match", layer] = edge_index, _match(call, edge_index)
+        mask = torch.cat([mask, mask.new_ones(1)]).index_select(0, known[1])
+    if call.meaning == "weight" and getattr(layer, "add_self_loops", False) is True:
+        mask = mask.masked_fill(edge_index[0] == edge_index[1], 1)
+    return mask
+
+
+class MessageMask:
+    """Wraps one layer so that the current call's mask scales its messages."""
+
+    def __init__(self, layer: MessagePassing, slot: Slot) -> None:
+        self.layer, self.slot = layer, slot
+        self.pending: tuple[Tensor, Tensor, Any] | None = None
+        self.weighted = self.applied = False
+        self.signature = inspect.signature(layer.forward)
+        self.layer_forward, self.layer_propagate = layer.forward, layer.propagate
+        layer.propagate = self.propagate
+        layer.register_message_forward_hook(self.scale)
+        # GraphConv only scales by its weights, and its fast path applies the mask itself.
+        stock = (
+            type(layer).__module__.startswith("torch_geometric.") and type(layer) is not GraphConv
+        )
+        if stock and "edge_weight" in self.signature.parameters and layer.aggr in ("add", "sum"):
+            layer.forward = self.forward
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """A stock layer that takes edge weights renormalises them itself."""
+        call = self.slot.call
+        if call.mask is None or call.meaning != "weight":
+            return self.layer_forward(*args, **kwargs)
+        bound = self.signature.bind(*args, **kwargs)
+        mask = _layer_mask(call, self.layer, bound.arguments["edge_index"])
+        given = bound.arguments.get("edge_weight")
+        bound.arguments["edge_weight"] = mask if given is None else given * mask
+        self.weighted = True
+        try:
+            return self.layer_forward(*bound.args, **bound.kwargs)
+        finally:
+            self.weighted = False
+
+    def propagate(self, edge_index: Any, *args: Any, **kwargs: Any) -> Any:
+        call, forwards = self.slot.call, self.layer.flow == "source_to_target"
+        call.reverses |= not forwards
+        self.pending, self.applied = None, False
+        if call.mask is not None and not self.weighted:
+            mask = _layer_mask(call, self.layer, edge_index)
+            self.pending = mask, edge_index[int(forwards)], kwargs.get("alpha")
+        out = self.layer_propagate(edge_index, *args, **kwargs)
+        if self.pending is not None:
+            if not self.applied:
+                raise UnsupportedError(f"its {type(self.layer).__name__} computes no messages")
+            if isinstance(out, Tensor) and out.size(self.layer.node_dim) != call.graph.num_nodes:
+                raise UnsupportedError("it changes the nodes, as hierarchical pooling does")
+        self.pending = None
+        call.steps.append((edge_index, getattr(out, "grad_fn", None)))
+        return out
+
+    def scale(self, layer: MessagePassing, _: Any, messages: Any) -> Any:
+        if self.pending is None or not isinstance(messages, Tensor):
+            return messages
+        self.applied = True
+        mask, dest, attention = self.pending
+        mask, nodes = mask.to(messages.dtype), self.slot.call.graph.num_nodes
+        if self.slot.call.meaning == "weight":
+            attention = getattr(layer, "_alpha", None) if attention is None else attention
+            if isinstance(attention, Tensor) and attention.shape == messages.shape[:-1]:
+                kept = total((attention.T * mask), dest, nodes).clamp(min=1e-12)
+                return messages * (mask / kept[..., dest]).T.unsqueeze(-1)
+            if layer.aggr == "mean":
+                count = mean_scale(torch.ones_like(mask), dest, nodes)
+                mask = mask * mean_scale(mask, dest, nodes) / count
+        shape = [1] * messages.dim()
+        shape[layer.node_dim] = -1
+        return messages * mask.view(shape)

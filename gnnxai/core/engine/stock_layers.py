@@ -1,0 +1,151 @@
+"""Stock PyG layers as one sparse product. Anything unusual is left to the layer's own code."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import DisableTorchFunction
+from torch_geometric.nn import APPNP, GCNConv, GINConv, GINEConv, GraphConv, SAGEConv
+from torch_geometric.nn.conv import MessagePassing
+
+from gnnxai.core.engine.call import Call, Slot
+from gnnxai.core.engine.message_hook import mean_scale
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.ops.segments import total
+from gnnxai.core.ops.sparse import product
+
+Weighted = tuple[Tensor, Tensor, Tensor]  # weight, source, destination
+
+
+def _fits(call: Call, x: Any, edge_index: Any) -> bool:
+    ours = edge_index is call.graph.edge_index and isinstance(x, Tensor)
+    return ours and x.dim() == 2 and len(x) == call.graph.num_nodes and x.is_floating_point()
+
+
+def _with_loops(graph: Graph) -> tuple[Tensor, Tensor, Tensor]:
+    """The edges plus a loop at each node that has none, and which given edges are loops."""
+    source, dest = graph.edge_index
+    loop = source == dest
+    missing = (~graph.touched(loop)).nonzero()[:, 0]
+    return torch.cat([source, missing]), torch.cat([dest, missing]), loop
+
+
+def _normalised(call: Call, layer: Any, given: Tensor | None, like: Tensor) -> Weighted:
+    """What `gcn_norm` and the mask together make of the edges."""
+    graph, mask = call.graph, call.mask
+    loops = layer.normalize and layer.add_self_loops
+    (source, dest), loop = graph.edge_index, None
+    if loops:
+        source, dest, loop = graph.constant("loops", lambda: _with_loops(graph))
+    added = len(source) - graph.num_edges
+    # PyG's `improved` only takes effect when weights are given.
+    fill = 2.0 if getattr(layer, "improved", False) and given is not None else 1.0
+
+    def padded(values: Tensor, value: float) -> Tensor:
+        return torch.cat([values, values.new_full((added,), value)]) if added else values
+
+    def normalise(weight: Tensor) -> Tensor:
+        if not layer.normalize:
+            return weight
+        degree = total(weight, dest, graph.num_nodes)
+        scale = degree.masked_fill(degree == 0, torch.inf).rsqrt()
+        return weight * scale.index_select(0, source) * scale.index_select(0, dest)
+
+    base = like.new_ones(graph.num_edges) if given is None else given
+    if mask is not None and call.meaning == "weight":
+        # A deleted loop is put back by the layer, so its weight ends at the layer's own.
+        weight = base * mask
+        if loop is not None and added < graph.num_nodes:
+            weight = weight + loop * (1 - mask) * fill
+        return normalise(padded(weight, fill)), source, dest
+    if given is None:
+        key = ("norm", layer.normalize, loops, like.dtype)
+        weight = graph.constant(key, lambda: normalise(padded(base, fill)))
+    else:
+        weight = normalise(padded(base, fill))
+    return (weight if mask is None else weight * padded(mask, 1)), source, dest
+
+
+def _repeats_loops(graph: Graph) -> bool:
+    source, dest = graph.edge_index
+    looped = source[source == dest]
+    return bool((looped[1:] == looped[:-1]).any())
+
+
+def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
+    original = layer.forward
+
+    def fast(call: Call, x: Tensor, edge_weight: Tensor | None) -> Tensor:
+        graph = call.graph
+        key = layer.normalize, layer.add_self_loops, getattr(layer, "improved", 0), id(edge_weight)
+        if key not in call.shared:  # holding the weights keeps their id from being reused
+            call.shared[key] = _normalised(call, layer, edge_weight, x), edge_weight
+        weight, source, dest = call.shared[key][0]
+
+        def step(h: Tensor) -> Tensor:
+            h = product(h, weight, source, dest, graph.num_nodes)
+            call.steps.append((graph.edge_index, h.grad_fn))
+            return h
+
+        if isinstance(layer, APPNP):
+            h = x
+            for _ in range(layer.K):
+                h = step(h) * (1 - layer.alpha) + layer.alpha * x
+            return h
+        if x is graph.cache.get("x") and not layer.lin.weight.requires_grad:
+            h = step(graph.constant(layer, lambda: layer.lin(x)))
+        else:
+            h = step(layer.lin(x))
+        return h if layer.bias is None else h.add_(layer.bias)
+
+    def forward(x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor:
+        call, graph = slot.call, slot.call.graph
+        with DisableTorchFunction():
+            usual = _fits(call, x, edge_index) and (edge_weight is None or edge_weight.dim() == 1)
+            if usual and not graph.constant("repeats_loops", lambda: _repeats_loops(graph)):
+                return fast(call, x, edge_weight)
+        return original(x, edge_index, edge_weight)
+
+    return forward
+
+
+def _plain_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
+    original = layer.propagate
+
+    def fast(call: Call, x: Tensor, given: Tensor | None, per_edge: bool) -> Tensor:
+        graph, mask = call.graph, call.mask
+        source, dest = graph.edge_index
+        weight = x.new_ones(graph.num_edges) if mask is None else mask
+        if layer.aggr == "mean":
+            counted = weight if call.meaning == "weight" else torch.ones_like(weight)
+            weight = weight * mean_scale(counted, dest, graph.num_nodes)
+        if given is not None:
+            weight = weight * given.reshape(-1)
+        if per_edge:
+            source = torch.arange(graph.num_edges, device=x.device)
+        out = product(x, weight, source, dest, graph.num_nodes)
+        call.steps.append((graph.edge_index, out.grad_fn))
+        return out
+
+    def propagate(edge_index: Any, size: Any = None, **given: Any) -> Tensor:
+        x, other = given["x"]
+        call, per_edge = slot.call, isinstance(layer, GINEConv)
+        square = size is None and isinstance(other, Tensor) and len(other) == len(x)
+        if not (square and _fits(call, x, edge_index)):
+            return original(edge_index, size=size, **given)
+        if per_edge:  # this step is not linear, so function modes must see it
+            x = layer.message(x.index_select(0, edge_index[0]), given["edge_attr"])
+        with DisableTorchFunction():
+            return fast(call, x, given.get("edge_weight"), per_edge)
+
+    return propagate
+
+
+def accelerate(layer: MessagePassing, slot: Slot) -> None:
+    if layer.flow != "source_to_target" or layer.aggr not in ("add", "sum", "mean"):
+        return
+    if type(layer) in (GCNConv, APPNP) and layer.aggr != "mean":
+        layer.forward = _normalising_forward(layer, slot)
+    elif type(layer) in (GraphConv, SAGEConv, GINConv, GINEConv):
+        layer.propagate = _plain_propagate(layer, slot)

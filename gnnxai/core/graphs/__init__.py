@@ -1,0 +1,1 @@
+"""Graphs and instances as flat tensors."""

@@ -1,0 +1,52 @@
+"""`Instances` on disk, with only the input's rows that they use."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.graphs.graph import Graph, Store
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.system.errors import DataError
+from gnnxai.core.system.storage import load_bundle, save_bundle
+
+_LEVELS = ("node", "edge", "graph")
+_FIELDS = ("unit", "unit_ptr", "unit_keys", "keys", "ids", "node_ids", "edge_ids", "input_sizes")
+
+
+def save_instances(
+    path: Path, instances: Instances, meta: dict[str, Any], extra: dict[str, Tensor]
+) -> None:
+    graph = instances.graph
+    tensors = {name: getattr(instances, name) for name in _FIELDS}
+    tensors |= {"edge_index": graph.edge_index, "batch": graph.batch}
+    if graph.centre is not None:
+        tensors["centre"] = graph.centre
+    for level in _LEVELS:
+        used, tensors[f"{level}_rows"] = getattr(graph, f"{level}_rows").unique(return_inverse=True)
+        tensors |= {f"{level}/{k}": v[used] for k, v in getattr(graph.store, level).items()}
+    notes = [graph.store.notes[row] for row in graph.graph_rows.unique().tolist()]
+    save_bundle(path, {**meta, "kind": "explanation", "notes": notes}, tensors | extra)
+
+
+def load_instances(
+    path: Path, device: torch.device
+) -> tuple[Instances, dict[str, Any], dict[str, Tensor]]:
+    meta, tensors = load_bundle(path)
+    if meta.get("kind") != "explanation":
+        raise DataError(f"{path} is a gnnxai file, but not a saved explanation.")
+    t = {name: tensor.to(device) for name, tensor in tensors.items()}
+    node, edge, whole = (
+        {k.split("/", 1)[1]: v for k, v in t.items() if k.startswith(f"{level}/")}
+        for level in _LEVELS
+    )
+    # The compiled kernels trust these indices.
+    nodes, members = len(t["batch"]), len(t["graph_rows"])
+    for name, limit in (("edge_index", nodes), ("batch", members)):
+        if t[name].dtype != torch.long or ((t[name] < 0) | (t[name] >= limit)).any():
+            raise DataError(f"{path} is damaged: {name} is out of range.")
+    rows = t["node_rows"], t["edge_rows"], t["graph_rows"]
+    store = Store(node, edge, whole, meta["notes"])
+    graph = Graph(store, t["edge_index"], t["batch"], *rows, t.get("centre"))
+    return Instances(graph, **{name: t[name] for name in _FIELDS}, population=None), meta, t

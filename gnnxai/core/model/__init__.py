@@ -1,0 +1,1 @@
+"""The model to explain, and what the checks find out about it."""

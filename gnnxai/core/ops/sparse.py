@@ -1,0 +1,105 @@
+"""Differentiable sparse operations: Numba for float32 on the CPU, plain torch elsewhere."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
+
+from gnnxai.core.ops.kernels import MAX_WIDTH, for_width
+
+
+def compiled(x: Tensor) -> bool:
+    return x.is_cpu and x.dtype == torch.float32 and x.dim() == 2 and 0 < x.size(1) <= MAX_WIDTH
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().contiguous().numpy()
+
+
+class _Product(Function):
+    """The weights' gradient is a dense product sampled at the edges; no message is stored."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, source: Tensor, dest: Tensor, rows: int
+    ) -> Any:
+        ctx.save_for_backward(x, weight)
+        ctx.ends = source.numpy(), dest.numpy()
+        out = x.new_zeros(rows, x.size(1))
+        for_width(x.size(1)).product(out.numpy(), *ctx.ends[::-1], _array(weight), _array(x))
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        x, weight = ctx.saved_tensors
+        kernels, upstream = for_width(x.size(1)), _array(grad)
+        grad_x = grad_weight = None
+        if ctx.needs_input_grad[0]:
+            grad_x = x.new_zeros(x.shape)
+            kernels.product(grad_x.numpy(), *ctx.ends, _array(weight), upstream)
+        if ctx.needs_input_grad[1]:
+            grad_weight = weight.new_empty(weight.shape)
+            kernels.sampled(grad_weight.numpy(), *ctx.ends[::-1], upstream, _array(x))
+        return grad_x, grad_weight, None, None, None
+
+
+def product(x: Tensor, weight: Tensor, source: Tensor, dest: Tensor, rows: int) -> Tensor:
+    """`out[dest[e]] += weight[e] * x[source[e]]`. The indices must be in range."""
+    if weight.shape != source.shape:
+        raise ValueError(f"Expected {len(source)} edge weights; got shape {tuple(weight.shape)}.")
+    weight = weight.to(x.dtype)
+    if compiled(x):
+        return _Product.apply(x, weight, source.contiguous(), dest.contiguous(), rows)
+    messages = x.index_select(0, source) * weight[:, None]
+    return x.new_zeros(rows, x.size(1)).index_add(0, dest, messages)
+
+
+class _PoolMax(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, batch: Tensor, rows: int) -> Any:
+        out = x.new_full((rows, x.size(1)), -torch.inf)
+        for_width(x.size(1)).pool_max(out.numpy(), batch.numpy(), _array(x))
+        ctx.save_for_backward(x, batch, out.clone())
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        x, batch, best = ctx.saved_tensors
+        out = x.new_empty(x.shape)
+        arrays = map(_array, (batch, x, best, grad))
+        for_width(x.size(1)).pool_max_grad(out.numpy(), *arrays)
+        return out, None, None
+
+
+def segment_max(x: Tensor, batch: Tensor, rows: int) -> Tensor:
+    """The maximum of each member's rows. Equal maxima share the gradient."""
+    if compiled(x):
+        return _PoolMax.apply(x, batch, rows)
+    empty = x.new_full((rows, x.size(1)), -torch.inf)
+    return empty.scatter_reduce(0, batch[:, None].expand_as(x), x, "amax")
+
+
+class _UnitRows(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, eps: float) -> Any:
+        out, scale = x.new_empty(x.shape), x.new_empty(len(x))
+        for_width(x.size(1)).unit_rows(out.numpy(), scale.numpy(), _array(x), eps)
+        ctx.save_for_backward(scale, out)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        scale, y = ctx.saved_tensors
+        out = y.new_empty(y.shape)
+        for_width(y.size(1)).unit_rows_grad(out.numpy(), *map(_array, (scale, y, grad)))
+        return out, None
+
+
+def unit_rows(x: Tensor, eps: float) -> Tensor:
+    """`F.normalize` over the rows of a tensor for which `compiled` holds."""
+    return _UnitRows.apply(x, eps)

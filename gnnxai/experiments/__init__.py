@@ -1,0 +1,1 @@
+"""Experiment files, the jobs behind them, and the numbers and verdicts drawn from those."""

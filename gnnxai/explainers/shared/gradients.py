@@ -1,0 +1,52 @@
+"""What the gradient methods share: the input that stands for an edge, and the output explained."""
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
+from gnnxai.core.system.errors import require_choice
+
+EDGE_INPUTS = ("auto", "features", "weights")
+
+
+def uses_edge_features(target: Target, instances: Instances, choice: str = "auto") -> bool:
+    """Whether edges are varied through `edge_attr`. "auto": if the model reads float ones."""
+    require_choice("edge_input", choice, EDGE_INPUTS)
+    reads = False
+    if choice != "weights":
+        graph = instances.graph.take(instances.graph.edge_ptr.diff().argmax()[None])[0]
+        features = graph.attribute("edge_attr")
+        if features is not None and features.is_floating_point():
+            with torch.enable_grad():
+                replaced = {"edge_attr": features.clone().requires_grad_()}
+                reads = target.run(graph, replaced=replaced).logits.requires_grad
+    require_choice(
+        "With this model and data, edge_input", choice, EDGE_INPUTS[:: 1 if reads else 2]
+    )
+    return reads
+
+
+def explained_output(target: Target, logits: Tensor, classes: Tensor) -> Tensor:
+    """log p(class), in double precision so that a confident prediction keeps its gradient."""
+    return logits.sum(1) if target.regression else target.support(logits.double(), classes)
+
+
+@torch.enable_grad()
+def edge_gradient(
+    target: Target, graph: Graph, classes: Tensor, at: Tensor, features: bool, meaning: str
+) -> Tensor:
+    """`[edges, width]`: the gradient by edge features or by edge weights, at the values `at`."""
+    at = at.clone().requires_grad_()
+    if features:
+        logits = target.run(graph, replaced={"edge_attr": at}).logits
+    else:
+        logits = target.run(graph, at, meaning).logits
+    (gradient,) = torch.autograd.grad(explained_output(target, logits, classes).sum(), at)
+    return gradient.flatten(1) if gradient.dim() > 1 else gradient[:, None]
+
+
+def edge_values(graph: Graph, features: bool) -> Tensor:
+    values = graph.attribute("edge_attr") if features else None
+    return torch.ones(graph.num_edges, device=graph.device) if values is None else values

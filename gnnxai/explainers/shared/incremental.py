@@ -1,0 +1,149 @@
+"""Exact screening that recomputes only what the last edge changed.
+
+Take a model that sums or averages node embeddings with a bounded reach, and then applies a head.
+A candidate edge adds a fixed vector to the sum until a chosen edge comes within that reach. So
+each step runs the model on small crops around a few candidates, and the head on all of them.
+"""
+
+import torch
+from torch import Tensor
+from torch_geometric.nn import GINConv, GINEConv, GraphConv, SAGEConv
+from torch_geometric.nn.conv import MessagePassing
+
+from gnnxai.core.engine.call import Call
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances, chunk_limit
+from gnnxai.core.model.checks import close
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.seeding import uniform
+from gnnxai.core.ops.segments import pointers
+from gnnxai.core.ops.sparse import product
+from gnnxai.explainers.shared.crops import crop
+from gnnxai.explainers.shared.greedy import edge_trial
+
+
+class NotLocalError(Exception):
+    """The model turned out to read more than its reach."""
+
+
+def _add_up(rows: Tensor, weight: Tensor, owner: Tensor, count: int) -> Tensor:
+    return product(rows, weight, torch.arange(len(rows), device=rows.device), owner, count)
+
+
+class LocalTrial:
+    """A `Trial` over units that keeps each candidate's change to the pooled sums between steps."""
+
+    def __init__(
+        self, target: Target, instances: Instances, drop_isolated: bool, reach: int
+    ) -> None:
+        self.target, self.instances, self.reach = target, instances, reach
+        self.plain = edge_trial(target, instances, instances.unit, drop_isolated)
+        source, dest = instances.graph.edge_index
+        counts = (
+            torch.bincount(end, minlength=instances.graph.num_nodes) for end in (dest, source)
+        )
+        index = instances.graph.edge_index, *map(pointers, counts), source.argsort(stable=True)
+        self.index = [tensor.cpu().numpy() for tensor in index]
+        self.stale = torch.ones_like(instances.unit_keys, dtype=torch.bool)
+        self.known = ~self.stale
+        self.absent = torch.full_like(instances.graph.batch, drop_isolated, dtype=torch.bool)
+        self.widths: list[int] = []
+        self.change = self.sums = torch.empty(0, device=instances.device)
+
+    def _summed(self, graph: Graph) -> Tensor:
+        """Per node, everything that the model pools, side by side."""
+        call = Call(graph)
+        self.target.engine(call)
+        if call.pools_by_max or not call.summed:
+            raise NotLocalError
+        self.widths = [rows.size(1) for rows in call.summed]
+        return torch.cat(call.summed, dim=1)
+
+    def _head(self, sums: Tensor, owner: Tensor) -> Tensor:
+        """Run one-node graphs, with their pooled sums replaced."""
+        graph = self.instances.graph
+        batch = torch.arange(len(owner), device=graph.device)
+        rows = graph.node_rows[graph.node_ptr[owner]], graph.edge_rows[:0], graph.graph_rows[owner]
+        stubs = Graph(graph.store, graph.edge_index[:, :0], batch, *rows, None)
+        raw = self.target.engine(Call(stubs, pooled=list(sums.split(self.widths, dim=1))))
+        return self.target.logits(self.target.rows(raw, stubs))
+
+    def _expire(self, kept: Tensor, new: Tensor) -> None:
+        """Mark the candidates that share an affected node with the `new` edges."""
+        graph = self.instances.graph
+        source, dest = graph.edge_index
+        start, end = graph.edge_index[:, kept]
+        reached = torch.zeros_like(self.absent).index_fill_(0, dest[new], True)
+        passes_on = torch.zeros_like(reached)
+        for _ in range(self.reach - 1):
+            passes_on = reached.clone()
+            reached[end[passes_on[start]]] = True
+        for _ in range(self.reach - 1):
+            reached[start[reached[end]]] = True
+        arrived = graph.touched(new) & self.absent
+        self.absent &= ~arrived
+        hit = (reached | arrived)[dest] | (passes_on | arrived)[source]
+        self.stale[self.instances.unit[hit]] = True
+
+    def _refresh(self, units: Tensor, kept: Tensor, before: Tensor) -> None:
+        instances, graph = self.instances, self.instances.graph
+        given = instances.unit_ends, instances.unit_size > 1, self.absent, kept, instances.unit
+        arrays = [tensor.cpu().numpy() for tensor in given]
+        while len(units):
+            room = chunk_limit(graph.device)
+            done, *found = crop(units.cpu().numpy(), *arrays, *self.index, self.reach, room)
+            (nodes, batch, changed), edges = (torch.from_numpy(a).to(graph.device) for a in found)
+            members = graph.graph_rows[instances.unit_owner[units[:done]]]
+            rows = graph.node_rows[nodes], graph.edge_rows[edges[2]], members
+            after = self._summed(Graph(graph.store, edges[:2], batch, *rows, None))
+            self.change[units[:done]] = _add_up(after - before[nodes], changed, batch, done)
+            self.stale[units[:done]] = False
+            units = units[done:]
+
+    def __call__(self, chosen: Tensor, added: Tensor, owner: Tensor) -> Tensor:
+        if added[0] < 0:
+            return self.plain(chosen, added, owner)
+        instances, graph = self.instances, self.instances.graph
+        kept, new = chosen[instances.unit], chosen & ~self.known
+        self._expire(kept, new[instances.unit])
+        active = owner.unique_consecutive()
+        part, nodes, edges = graph.take(active)
+        present = self._summed(part.keep(kept[edges])) * ~self.absent[nodes, None]
+        before = present.new_empty(graph.num_nodes, present.size(1)).index_copy_(0, nodes, present)
+        sums = _add_up(present, present.new_ones(len(present)), graph.batch[nodes], len(graph))
+        if len(self.change):
+            # This pass shows what the edges just chosen really did, so the shortcut checks itself.
+            foreseen = self.sums.index_add(0, instances.unit_owner[new], self.change[new])
+            if not close(foreseen[active], sums[active]):
+                raise NotLocalError
+        else:
+            self.change = sums.new_zeros(instances.num_units, sums.size(1))
+        self.known, self.sums = chosen.clone(), sums
+        self._refresh(added[self.stale[added]], kept, before)
+        return self._head(sums[owner] + self.change[added], owner)
+
+
+@torch.no_grad()
+def local_reach(target: Target, instances: Instances, drop_isolated: bool) -> int | None:
+    """The reach at which `LocalTrial` agrees with real deletion on a probe; None if it does not."""
+    hops = target.traits.hops
+    if target.task != "graph" or not target.traits.batchable or not hops or not instances.num_units:
+        return None
+    sizes = instances.unit_ptr.diff()
+    order = sizes.argsort(stable=True)[int((sizes == 0).sum()) :]
+    probe = instances.select(order[len(order) // 2 :][:2])
+    layers = [m for m in target.model.modules() if isinstance(m, MessagePassing)]
+    # Any other layer may normalise by degree, which carries an edge one hop further.
+    reach = hops + any(type(m) not in (GINConv, GINEConv, GraphConv, SAGEConv) for m in layers)
+    draws = uniform(probe.unit_keys)
+    for share in (0.4, 0.8):
+        chosen = draws < min(share, float(draws.max()))
+        added = (~chosen).nonzero()[:64, 0]
+        trial = LocalTrial(target, probe, drop_isolated, reach)
+        arguments = chosen, added, probe.unit_owner[added]
+        try:
+            if not close(trial(*arguments), trial.plain(*arguments)):
+                return None
+        except (NotLocalError, RuntimeError, IndexError):
+            return None
+    return reach

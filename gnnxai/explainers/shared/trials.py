@@ -1,0 +1,43 @@
+"""Many variants of instances, each with edges really deleted, in few forward passes."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances, chunk_limit
+from gnnxai.core.model.target import Target
+from gnnxai.core.ops.segments import pack
+
+
+def copies(graph: Graph, members: Tensor) -> Iterator[tuple[Tensor, Graph, Tensor, Tensor]]:
+    """Copies of `members` within the memory bound: which they are, and `Graph.take`'s result."""
+    for run in pack(graph.costs[members], chunk_limit(graph.device)):
+        yield run, *graph.take(members[run])
+
+
+@torch.no_grad()
+def try_edges(
+    target: Target,
+    graph: Graph,
+    members: Tensor,
+    keep: Callable[[Tensor, Tensor], Tensor],
+    drop_isolated: bool,
+) -> Tensor:
+    """Logits per trial. `keep(edges, trials)` says which of the graph's edges stay in which."""
+    logits = []
+    for run, part, _, edges in copies(graph, members):
+        kept = keep(edges, part.edge_owner + run[0])
+        logits.append(target.run(part.keep(kept, drop_isolated)).logits)
+    return torch.cat(logits)
+
+
+def leave_one_out(target: Target, instances: Instances, classes: Tensor) -> Tensor:
+    """Per unit, how much the loss rises when it alone is deleted."""
+    if not instances.num_units:
+        return torch.zeros(0, dtype=torch.float64, device=instances.device)
+    graph, owner = instances.graph, instances.unit_owner
+    logits = try_edges(target, graph, owner, lambda e, unit: instances.unit[e] != unit, False)
+    before = target.support(target.predict(graph).double(), classes)
+    return before[owner] - target.support(logits.double(), classes[owner])
