@@ -1,6 +1,6 @@
 """The `gnnxai` command, from a checkout. Try `python run.py --help`."""
 
-from gnnxai.cli import main
+from gnnxai.__main__ import main
 
 if __name__ == "__main__":
     main()

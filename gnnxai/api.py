@@ -10,13 +10,13 @@ from torch_geometric.data import Data
 from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.metric import Metric
-from gnnxai.core.model.checks import check
+from gnnxai.core.metric import Metric, measured
+from gnnxai.core.model.checks import check, probes, require_defined
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
-from gnnxai.core.prepare import as_integers, prepare
-from gnnxai.core.running import run
-from gnnxai.core.system.errors import DataError, require, require_choice
+from gnnxai.core.prepare import as_graphs, as_integers, cut_truth, prepare
+from gnnxai.core.running import NO_EDGE_SCORES, run
+from gnnxai.core.system.errors import log, require, require_choice
 from gnnxai.metrics import AccAuc, Auroc, Contrastivity, Fidelity, MotifGap, Sanity, Shd, Time
 
 if TYPE_CHECKING:
@@ -63,12 +63,19 @@ def explain(
     """Explain the target's predictions for graphs, or for `nodes` of one graph.
 
     Args:
+        target: The model.
+        graphs: A `Data`, a `Batch`, or a collection or loader of those. Node tasks take one graph.
+        explainer: The method, fitted or not.
+        nodes: For a node task, the nodes to explain, as ids or as a boolean mask.
         seeds: One row of scores for each. By default seed 0, or a fitted explainer's seeds.
         classes: The class to explain, for all or for each. By default the predicted one.
         fit_on: The graphs (or nodes) that a learned explainer is fitted on. By default those that
             are explained. An explainer that is already fitted is not fitted again.
         directed: Score each column of `edge_index` by itself. By default the two directions of
             an edge share a score in graphs where every edge has its reverse.
+
+    Returns:
+        One instance per graph or node, with `scores` as `[seeds, edges]`.
     """
     require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
     require(
@@ -81,41 +88,17 @@ def explain(
     require(len(set(chosen)) == len(chosen), f"seeds must differ; got {list(chosen)}.")
     require(0 <= min(chosen) <= max(chosen) < 2**32, "seeds must lie between 0 and 2**32 - 1.")
     with torch.inference_mode(False), seeded(0):
-        instances = prepare(target, graphs, nodes, directed is True)
-        explained, training, fit_classes = _classes(target, instances, classes), None, None
+        graphs = as_graphs(graphs)
+        checked, instances = prepare(target, graphs, nodes, directed is True)
+        explained, training, fit_classes = _classes(checked, instances, classes), None, None
         if fit_on is not None:
             source, centres = (fit_on, None) if target.task == "graph" else (graphs, fit_on)
-            training = prepare(target, source, centres, directed is True)
+            other, training = prepare(target, source, centres, directed is True)
+            checked = checked.having(checked.traits.joined(other.traits))
             if explained is not None and len(as_integers("classes", classes)) == 1:
                 fit_classes = explained[:1].expand(len(training))
-        return run(target, instances, explainer, tuple(chosen), explained, training, fit_classes)
-
-
-def cut_truth(instances: Instances, masks: Any) -> Tensor:
-    """Masks over each input graph's edges, cut to the candidate edges."""
-    if hasattr(masks, "ndim") and masks.ndim == 1:
-        shared = instances.graph.centre is not None or len(instances) == 1
-        require(shared, "ground_truth must hold one mask per graph.")
-        masks = [masks] * len(instances)
-    masks = list(masks)
-    require(
-        len(masks) == len(instances),
-        f"ground_truth has {len(masks)} masks for {len(instances)} instances.",
-    )
-    counts = torch.bincount(instances.graph.edge_owner[instances.candidates], minlength=len(masks))
-    ids = instances.edge_ids[instances.candidates].split(counts.tolist())
-    parts = []
-    for i, (mask, edges) in enumerate(
-        zip(masks, instances.input_sizes[:, 1].tolist(), strict=True)
-    ):
-        values = torch.as_tensor(mask, device=instances.device)
-        if values.shape != (edges,) or not ((values[ids[i]] == 0) | (values[ids[i]] == 1)).all():
-            raise DataError(
-                f"ground_truth[{i}] must be 0 or 1 for each of its graph's {edges} edges; it has "
-                f"shape {tuple(values.shape)}."
-            )
-        parts.append(values[ids[i]].bool())
-    return torch.cat(parts)
+        target.traits = checked.traits  # for the caller's own `run` and `predict`
+        return run(checked, instances, explainer, tuple(chosen), explained, training, fit_classes)
 
 
 def evaluate(
@@ -124,13 +107,22 @@ def evaluate(
     metrics: Sequence[str | Metric] | str = ("fidelity",),
     ground_truth: Any = None,
 ) -> "pd.DataFrame":
-    """One row per measure, or per point `x` of a curve, with its mean and spread over seeds.
+    """Measure an explanation.
 
-    `ground_truth` holds, per instance, a 0/1 mask over the columns of its graph's `edge_index`.
-    `undefined` counts the values that do not exist; they are left out of the means.
+    Args:
+        target: The model that was explained. Another one gets a warning.
+        result: What `explain` returned.
+        metrics: Names, or objects from `gnnxai.metrics`.
+        ground_truth: Per instance, a 0/1 mask over the columns of its graph's `edge_index`.
+
+    Returns:
+        A row per measure, or per point `x` of a curve, with its `mean` and its `std` over seeds.
+        `undefined` counts the values that do not exist; they are left out of the means.
     """
     import pandas as pd
 
+    require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
+    require(isinstance(result, Explanation), "result must be what gnnxai.explain returns.")
     chosen = []
     for metric in [metrics] if isinstance(metrics, str | Metric) else metrics:
         if not isinstance(metric, Metric):
@@ -144,13 +136,17 @@ def evaluate(
         chosen.append(metric)
     graph = result.instances.graph
     require((graph.centre is None) == (target.task == "graph"), "The result is for another task.")
-    rows = []
+    rows, warnings = [], [] if result.raw.ranks_edges else [NO_EDGE_SCORES]
+    if result.model not in (None, target.fingerprint):
+        warnings.append("These scores explain another model than the one they are evaluated on.")
+    for warning in warnings:
+        log.warning(warning)
     with torch.inference_mode(False), seeded(0):
-        if not target.traits.checked:
-            check(target, result[:4].instances.graph)
+        target.traits = check(target, result.instances.select(probes(result.instances)))
+        require_defined(target, target.predict(graph), result.instances.ids)
         truth = None if ground_truth is None else cut_truth(result.instances, ground_truth)
         for metric in chosen:
-            for name, values in metric.measure(target, result, truth).items():
+            for name, values in measured(metric, target, result, truth).items():
                 summary = values.summary()
                 points = [(None, summary["mean"], summary["std"])]
                 if values.x is not None:
@@ -161,4 +157,6 @@ def evaluate(
     frame = pd.DataFrame(rows, columns=columns).astype({"x": float, "mean": float, "std": float})
     if result.approximation:
         frame["approximation"] = result.approximation
+    if warnings:
+        frame["warning"] = " ".join(warnings)
     return frame.set_index("metric", drop=False).rename_axis(None)

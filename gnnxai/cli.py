@@ -1,11 +1,14 @@
 """The command line, and the only code that knows Hydra."""
 
-import logging
 import os
+import re
+import signal
 import sys
+import threading
 import time
-import uuid
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
@@ -13,6 +16,9 @@ from typing import Any, ClassVar, NoReturn
 import hydra
 import torch
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
@@ -20,20 +26,17 @@ from joblib import cpu_count, effective_n_jobs
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from gnnxai.core.system.errors import GnnxaiError, require, require_choice
+from gnnxai.core.system.errors import GnnxaiError, log, require, require_choice
 from gnnxai.core.system.progress import show_progress
-from gnnxai.core.system.storage import write_text
-from gnnxai.experiments.plan import Plan
 from gnnxai.experiments.spec import PROFILES, Experiment
-from gnnxai.launch import execute, run_step
-from gnnxai.report.markup import csv_text
-from gnnxai.report.page import write_report
-from gnnxai.report.publish import publish
+from gnnxai.launch import execute, run_experiments, run_step
 from gnnxai.report.single import run_table
-from gnnxai.report.sweep import summarise
-from gnnxai.runner.config import Config
+from gnnxai.report.sweep import summarise, write_summary
+from gnnxai.runner.config import Job
 from gnnxai.runner.record import read_record
+from gnnxai.runner.sections import Section
 from gnnxai.runner.status import STATUS, Status
+from gnnxai.workers import end_with_command, supervised
 
 # A wheel carries the configs inside the package; a checkout has them at the top.
 _PACKAGE = Path(__file__).resolve().parent
@@ -41,6 +44,7 @@ CONF = (
     _PACKAGE / "conf" if (_PACKAGE / "conf" / "config.yaml").exists() else _PACKAGE.parent / "conf"
 )
 OUTPUT_FOLDERS = {"standard": "paper", "full": "paper-full", "quick": "quick"}
+_OWN = ("experiment", "profile", "add", "output")  # the keys that Hydra never sees
 
 
 def _stop(message: str, code: int = 2) -> NoReturn:
@@ -48,15 +52,65 @@ def _stop(message: str, code: int = 2) -> NoReturn:
     raise SystemExit(code)
 
 
-def _resolved(config: DictConfig) -> Config:
+def _one_line(text: object) -> str:
+    return " ".join(str(text).partition("\nConfig search path")[0].split())
+
+
+def _quoted(text: object) -> str:
+    return QuotedString(str(text), Quote.single).with_quotes()
+
+
+def _as_meant(item: str) -> str:
+    """Quote a value that Hydra cannot parse, or that is the name of an existing file."""
+    key, sign, value = item.partition("=")
+    if not sign or item.startswith("-") or value.startswith(("'", '"')):
+        return item
+    if not (key.endswith(("path", "dir")) and os.path.exists(os.path.expanduser(value))):
+        try:
+            OverridesParser.create().parse_overrides([item])
+            return item
+        except HydraException:
+            if re.match(r"\[[^]]*$|(range|choice|glob)\(", value):  # a slip, and not a name
+                return item
+    return (
+        item if re.fullmatch(r"[a-zA-Z_/][\w/.-]*", value, re.ASCII) else f"{key}={_quoted(value)}"
+    )
+
+
+@contextmanager
+def _hydra_errors() -> Iterator[None]:
+    """Turn what Hydra, OmegaConf and YAML raise on a configuration into one line."""
+    wants_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises them, in place of printing them
+    try:
+        yield
+    except Exception as error:
+        frame = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
+        theirs = frame.f_globals["__name__"].startswith(("hydra", "omegaconf", "yaml"))
+        if wants_traceback or not theirs:
+            raise
+        cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else ""
+        raise GnnxaiError(_one_line(error) + f" {cause}".partition("\n")[0].rstrip()) from error
+    finally:
+        if not wants_traceback:
+            del os.environ["HYDRA_FULL_ERROR"]
+
+
+def _resolved(config: DictConfig) -> Section:
     try:
         content: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except MissingMandatoryValue as error:
         raise GnnxaiError(f"Set {error.full_key}, as in {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise GnnxaiError(str(error).splitlines()[0]) from error
-    content.pop("preset")  # already read, through interpolation
+    content.pop("preset", None)  # already read, through interpolation
     return content
+
+
+def _enter(hydra_config: Any) -> None:
+    """A user's classes lie beside their YAML files."""
+    sources = hydra_config.runtime.config_sources
+    sys.path += [s.path for s in sources if s.provider == "command-line" and s.path not in sys.path]
 
 
 def _share_cores(launcher: DictConfig) -> bool:
@@ -66,14 +120,15 @@ def _share_cores(launcher: DictConfig) -> bool:
         torch.set_num_threads(max(1, cpu_count() // effective_n_jobs(launcher.n_jobs)))
     elif "submitit" in kind:
         torch.set_num_threads(launcher.cpus_per_task or 1)
+    if "joblib" in kind or "LocalLauncher" in kind:
+        end_with_command()
     return "BasicLauncher" in kind
 
 
 def _job(config: DictConfig) -> None:
     runtime = HydraConfig.get()
     folder, single = Path(runtime.runtime.output_dir), runtime.mode != RunMode.MULTIRUN
-    # A user's classes lie beside their YAML files.
-    sys.path += [s.path for s in runtime.runtime.config_sources if s.provider == "command-line"]
+    _enter(runtime)
     with show_progress(_share_cores(runtime.launcher) or single):  # type: ignore[arg-type]
         if "plan" in config:
             return run_step(Path(config.plan), config.step)
@@ -85,13 +140,13 @@ def _job(config: DictConfig) -> None:
         except GnnxaiError as error:
             status = Status("refused", overrides, str(error)).write(folder)
     if status.state == "failed":
-        logging.getLogger("gnnxai").error(status.traceback)
+        log.error(status.traceback)
     if single:
         if status.state != "done":
-            _stop(status.message, 1 if status.state == "failed" else 2)
+            _stop(_one_line(status.message), 1 if status.state == "failed" else 2)
         print(f"\n{run_table(read_record(folder)).text()}\n\nWritten to {folder}")
     elif status.state != "done":
-        logging.getLogger("gnnxai").error(status.message)
+        log.error(status.message)
     return None
 
 
@@ -105,11 +160,9 @@ class Summary(Callback):
         found = [path.parent for path in root.rglob(STATUS) if path.stat().st_mtime >= self.started]
         if "plan" in config or not found:
             return
+        _enter(config.hydra)
         table, failures = summarise(sorted(found, key=lambda path: (len(path.name), path.name)))
-        write_text(
-            root / "summary.md", table.markdown() + "".join(f"\n    {f}\n" for f in failures)
-        )
-        write_text(root / "summary.csv", csv_text([table.header, *table.rows]))
+        write_summary(root, table, failures)
         print(f"\n{table.text()}\n\nWritten to {root}")
         _report(failures)
 
@@ -120,30 +173,27 @@ def _report(failures: list[str]) -> None:
 
 
 def _launch(arguments: Sequence[str]) -> None:
-    given, sys.argv = sys.argv, [sys.argv[0], *arguments]
+    given, sys.argv = sys.argv, [sys.argv[0], *map(_as_meant, arguments)]
     try:
-        hydra.main(str(CONF), "config", version_base="1.3")(_job)()
+        # A dead job's status file has the failure, so Hydra may go on as after any other job.
+        with _hydra_errors(), supervised(lambda: JobReturn(status=JobStatus.COMPLETED)):
+            hydra.main(str(CONF), "config", version_base="1.3")(_job)()
     finally:
         sys.argv = given
 
 
-def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
+def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Section:
     """The resolved configuration for command-line overrides."""
-    search = [f"hydra.searchpath=['file://{config_dir}']"] if config_dir else []
-    try:
-        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-            return _resolved(hydra.compose("config", [*search, *overrides]))
-    except HydraException as error:
-        raise GnnxaiError(str(error).partition("\nConfig search path")[0].strip()) from error
+    search = [f"hydra.searchpath=[{_quoted(f'file://{config_dir}')}]"] if config_dir else []
+    with _hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return _resolved(hydra.compose("config", [*search, *map(_as_meant, overrides)]))
 
 
 def _experiments(arguments: list[str], config_dir: Path | None) -> None:
-    own = ("experiment", "profile", "add", "output")
-    given = {
-        k: v for k, _, v in (item.lstrip("+").partition("=") for item in arguments) if k in own
-    }
-    rest = [item for item in arguments if item.lstrip("+").partition("=")[0] not in own]
-    launching = [item for item in rest if item.lstrip("+").startswith("hydra")]
+    pairs = {item: item.lstrip("+").partition("=")[::2] for item in arguments}
+    given = {key: value for key, value in pairs.values() if key in _OWN}
+    rest = [item for item in arguments if pairs[item][0] not in _OWN]
+    launching = [item for item in rest if pairs[item][0].startswith("hydra")]
     extra = [item for item in rest if item not in launching and item not in ("-m", "--multirun")]
     profile = given.get("profile", "standard")
     require_choice("profile", profile, PROFILES)
@@ -166,48 +216,28 @@ def _experiments(arguments: list[str], config_dir: Path | None) -> None:
         "The quick profile never writes into outputs/paper.",
     )
 
-    experiments = [Experiment.load(files[name], profile) for name in names]
-    composed = cache(lambda overrides: compose(overrides, config_dir))
-    plan = Plan(Path("outputs/jobs").resolve(), lambda overrides: composed(tuple(overrides)))
-    for experiment in experiments:
-        experiment.rows.update(
-            {name: f"explainer={name}" for name in given.get("add", "").split(",") if name}
-        )
-        plan.add(experiment, extra)
-    scratch = Path(
-        "outputs/launches", f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:6]}"
-    ).resolve()
-    pending = plan.write_pending(scratch / "plan.json")
-    if names:
-        print(
-            f"{len(plan.jobs) - pending} of {len(plan.jobs)} jobs are finished; running {pending}."
-        )
-    if pending:
-        steps = [
-            f"+plan='{scratch / 'plan.json'}'",
-            f"+step=range({pending})",
-            f"hydra.sweep.dir='{scratch}'",
+    def run_steps(plan: Path, count: int) -> None:
+        steps = [f"+plan={_quoted(plan)}", f"+step=range({count})"]
+        steps += [
+            f"hydra.sweep.dir={_quoted(plan.parent)}",
             "hydra.hydra_logging.root.level=WARNING",
         ]
         try:
             _launch(
-                [
-                    "-m",
-                    *(["--config-dir", str(config_dir)] if config_dir else []),
-                    *steps,
-                    *launching,
-                ]
+                ["-m", *([f"--config-dir={config_dir}"] if config_dir else []), *steps, *launching]
             )
-        except SystemExit:  # the launcher has said why; what did finish is still written
-            print("The launcher stopped early.", file=sys.stderr)
-    for experiment in experiments:
-        print(f"\n{publish(experiment, plan.results(experiment), folder)}")
-    print(f"\nWritten to {write_report(folder)} and beside it.")
-    _report(plan.failures())
+        except Exception as error:  # what did finish is still written
+            print(f"The launcher stopped early: {_one_line(error)}", file=sys.stderr)
+
+    if launching:
+        compose(launching, config_dir)  # a wrong launcher stops here
+    added = [name for name in given.get("add", "").split(",") if name]
+    experiments = [Experiment.load(files[name], profile, added) for name in names]
+    composed = cache(lambda overrides: Job.of(compose(overrides, config_dir)))
+    _report(run_experiments(experiments, extra, folder, composed, run_steps))
 
 
-def main() -> None:
-    arguments = sys.argv[1:]
+def _dispatch(arguments: list[str]) -> None:
     if not any(item.lstrip("+").startswith("experiment=") for item in arguments):
         return _launch(arguments)
     arguments = [
@@ -222,7 +252,26 @@ def main() -> None:
             config_dir = Path(arguments[position + 1]).resolve()
             del arguments[position : position + 2]
             sys.path.append(os.fspath(config_dir))
+    return _experiments(arguments, config_dir)
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    raise KeyboardInterrupt(number)
+
+
+def main() -> None:
     try:
-        return _experiments(arguments, config_dir)
-    except GnnxaiError as error:
-        _stop(str(error))
+        with ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                stack.callback(
+                    signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _terminate)
+                )
+            _dispatch(sys.argv[1:])
+    except (GnnxaiError, OSError) as error:
+        _stop(_one_line(error))
+    except KeyboardInterrupt as stop:
+        number = signal.SIGTERM if stop.args == (signal.SIGTERM,) else signal.SIGINT
+        _stop(
+            "interrupted. What had finished is kept, and the same command goes on from there.",
+            128 + number,
+        )

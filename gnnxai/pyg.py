@@ -19,10 +19,15 @@ _OUTPUTS = {"raw": "logits", "log_probs": "log_probs", "probs": "probs"}
 
 
 class ToPyG(ExplainerAlgorithm):
-    """A gnnxai explainer as the `algorithm` of PyG's `Explainer`.
+    """A gnnxai explainer as the `algorithm` of PyG's `Explainer`. It gives an `[edges]` mask.
 
     A learned explainer is fitted on each call's instances unless it was fitted before. For
     several nodes, an edge gets its largest score.
+
+    Args:
+        explainer: The method.
+        seed: Its one seed.
+        directed: Whether each column of `edge_index` is scored by itself.
     """
 
     def __init__(self, explainer: Explainer, seed: int = 0, directed: bool = False) -> None:
@@ -70,6 +75,15 @@ class ToPyG(ExplainerAlgorithm):
         graphs, columns = [data], None
         if task == "graph" and batch is not None:
             graphs = [data.subgraph(batch == row) for row in rows]
+            for name, value in data:  # what has a row per graph is not cut by `subgraph`
+                per_graph = value.dim() and len(value) == int(batch.max()) + 1
+                if (
+                    per_graph
+                    and name != "edge_index"
+                    and not (data.is_node_attr(name) or data.is_edge_attr(name))
+                ):
+                    for graph, row in zip(graphs, rows, strict=True):
+                        graph[name] = value[row, None]
             columns = [(batch[edge_index[0]] == row).nonzero()[:, 0] for row in rows]
         result = explain(
             wrapped,

@@ -7,11 +7,10 @@ from torch import nn
 from torch_geometric.data import Data
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import GraphConv, global_mean_pool
-from zoo import Detector, Net, Then, graphs, planted, random_graph, stock
+from zoo import Detector, Net, Then, graphs, planted, prepared, random_graph, stock
 
 import gnnxai
 from gnnxai import explainers as ex
-from gnnxai.core.prepare import prepare
 from gnnxai.datasets.base import undirected
 from gnnxai.explainers.gem import distill
 from gnnxai.explainers.shared.trials import leave_one_out
@@ -138,7 +137,7 @@ def test_deeplift_refuses_what_it_has_no_rule_for():
 def test_leave_one_out_equals_brute_force():
     model, graph = Net(), random_graph(0)
     target = gnnxai.Target(model, "graph")
-    instances = prepare(target, [graph], directed=True)
+    instances = prepared(target, [graph], directed=True)
     without = torch.cat([stock(model, graph, torch.arange(20) != e) for e in instances.edge_ids])
     expected = (stock(model, graph).log_softmax(1) - without.log_softmax(1))[:, 1]
     torch.testing.assert_close(
@@ -149,7 +148,7 @@ def test_leave_one_out_equals_brute_force():
 def test_distillation_keeps_only_what_the_model_needs():
     data, truth = planted(6, stars=True)
     target = gnnxai.Target(Detector(), "graph")
-    instances = prepare(target, data[::2])
+    instances = prepared(target, data[::2])
     weights = distill(target, instances, torch.ones(3, dtype=torch.long), 1)
     assert weights[instances.unit[instances.candidates]].tolist() == torch.cat(truth[::2]).tolist()
 

@@ -1,6 +1,7 @@
 """The command line and the runner, on tiny jobs."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +9,10 @@ from pathlib import Path
 import pytest
 import torch
 from test_files import SMILES
+from zoo import job
 
 from gnnxai import Explanation, cli
-from gnnxai.runner import cache, job, targets
+from gnnxai.runner import bench, targets
 from gnnxai.runner.record import read_record
 from gnnxai.runner.tuning import grid
 
@@ -66,9 +68,9 @@ def test_a_run_tunes_and_writes_everything(gnnxai_command, tmp_path):
 
 
 def test_base_and_aligned_methods_get_the_same_effort():
-    trials = [len(grid(cli.compose([f"align={name}"]))) for name in ("none", "emb", "anchor")]
+    trials = [len(grid(job(f"align={name}"))) for name in ("none", "emb", "anchor")]
     assert trials == [24] * 3
-    assert grid(cli.compose(["sparsity=budget", "align=emb"])) == [{}]
+    assert grid(job("sparsity=budget", "align=emb")) == [{}]
 
 
 def test_a_budget_run_never_tunes_on_ground_truth(gnnxai_command, tmp_path):
@@ -146,20 +148,9 @@ def test_the_cache_follows_every_setting_and_reuses_scores(gnnxai_command, home,
     for number, change in enumerate(changes, 1):
         assert gnnxai_command(*FIXED, "baselines=[]", change)[0] == 0
         assert counts() == (1 + max(0, number - 5), 1 + number)
-    monkeypatch.setattr(job, "run", None)
+    monkeypatch.setattr(bench, "run", None)
     monkeypatch.setattr(targets, "train", None)
     assert gnnxai_command(*FIXED, "baselines=[]", "metric=[acc_auc]")[0] == 0
-
-
-def test_editing_a_users_class_changes_its_key(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    keys = []
-    for source in ("X = 1", '"""Text."""\nX = 1  # note', "X = 2"):
-        (tmp_path / "edited.py").write_text(source)
-        cache._parsed.cache_clear()
-        cache._source.cache_clear()
-        keys.append(cache.key_of(explainer={"_target_": "edited.X"}))
-    assert keys[0] == keys[1] != keys[2]
 
 
 @pytest.mark.parametrize("kind", ["targets", "scores", "metrics"])
@@ -194,7 +185,7 @@ def test_a_sweep_trains_once_and_lists_every_failure(gnnxai_command, home):
     assert code == 1
     assert "2 job(s) failed" in printed
     assert len(entries(home, "targets")) == 1
-    rows = [line.split(",")[0] for line in Path("out/summary.csv").read_text().splitlines()]
+    rows = [re.split("[ ,]", line)[0] for line in Path("out/summary.csv").read_text().splitlines()]
     assert rows[:5] == ["method", "sa", "ig", "sa", "ig"]
     for number in (0, 3):
         assert (

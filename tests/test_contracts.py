@@ -9,20 +9,22 @@ import numpy as np
 import pytest
 import torch
 from torch_geometric.data import Data
-from zoo import Net, Then, graphs, random_graph
+from zoo import Detector, Net, Then, graphs, job, planted, prepared, random_graph
 
 import gnnxai
-from gnnxai.api import cut_truth
 from gnnxai.cli import CONF, compose
 from gnnxai.core.graphs import instances as instances_module
-from gnnxai.core.prepare import prepare
+from gnnxai.core.prepare import cut_truth
 from gnnxai.core.running import run
 from gnnxai.core.system.errors import UnsupportedError
 from gnnxai.models.base import Shape
-from gnnxai.runner.config import build, build_explainer, build_metrics, locate, updated
+from gnnxai.runner.sections import build, locate
 from gnnxai.runner.tuning import grid
 
 QUICK = {"epochs": 3, "steps": 4, "updates": 1, "pretrain": (1, 1), "rollouts": 1, "clusters": 3}
+THOROUGH = {"epochs": 60, "updates": 20, "pretrain": (2, 2), "rollouts": 2}
+# These see no output, sample their candidates, group edges, or are PyG's own.
+NOT_AIMED = ("=random", "=att", "candidates", "cluster", "=pyg")
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -49,10 +51,8 @@ each_task = pytest.mark.parametrize("task", ["graph", "node"])
 
 @cache
 def method(overrides):
-    config = compose(overrides.split())
-    if "algorithm" in config["explainer"]:
-        config["explainer"]["algorithm"]["epochs"] = 2
-    explainer = build_explainer(updated(config, grid(config)[0]))
+    config = job(*overrides.split(), *["explainer.algorithm.epochs=2"] * ("=pyg" in overrides))
+    explainer = config.changed(grid(config)[0]).build_explainer()
     return dataclasses.replace(
         explainer, **{k: v for k, v in QUICK.items() if hasattr(explainer, k)}
     )
@@ -158,17 +158,31 @@ def test_a_single_logit_equals_two(overrides):
         found.append(
             (result.scores, gnnxai.evaluate(target, result, ["fidelity"])["mean"].tolist())
         )
-    torch.testing.assert_close(*found)
+    torch.testing.assert_close(*found, equal_nan=True)
 
 
 @each_method
 def test_regression(overrides):
-    model, data, _ = setting("graph", outputs=1)
-    target = gnnxai.Target(model, "graph", "regression")
-    result = gnnxai.explain(target, data, method(overrides))
-    removal = gnnxai.evaluate(target, result, ["fidelity"]).loc["fidelity_removal", "mean"]
-    assert removal.iloc[0] == pytest.approx(0, abs=1e-6)
-    assert removal.iloc[-1] < 0
+    """The output counts one planted edge per graph. Tree-growing methods get stars."""
+    data, truth = (column[::2] for column in planted(24, stars=True))
+    target = gnnxai.Target(Detector(), "graph", "regression")
+    explainer = method(overrides)
+    explainer = dataclasses.replace(
+        explainer, **{k: v for k, v in THOROUGH.items() if hasattr(explainer, k)}
+    )
+    result = gnnxai.explain(target, data, explainer)
+    frame = gnnxai.evaluate(target, result, ["auroc", "fidelity"], truth)
+    if "screen=features" in overrides:  # the model reads types 1 and 2, and never type 0
+        assert frame["mean"].isna().all()
+        assert (result.effects[0, :, 0] == 0).all()
+        assert result.effects[0, :, 1:].sum(1).tolist() == pytest.approx([36] * 12)
+        return
+    # Deleting the planted edge takes the output from 3 to −3.
+    first = [bool(one.top_k(1)[0, motif].all()) for one, motif in zip(result, truth, strict=True)]
+    removal = frame.loc["fidelity_removal", "mean"].tolist()
+    assert removal[:2] == pytest.approx([0, -6 * np.mean(first)], abs=1e-5)
+    if not any(name in overrides for name in NOT_AIMED):
+        assert np.mean(first) > 0.9
 
 
 @each_task
@@ -178,7 +192,7 @@ def test_every_model_works_with_every_explainer_or_is_refused_at_once(name, task
     model = build(compose([f"model={name}", "model.layers=2"])["model"], Shape(task, (4,), 3, 2))
     _, data, which = setting(task)
     target, refused = gnnxai.Target(model, task), []
-    instances = prepare(target, data, which.get("nodes"))
+    instances = prepared(target, data, which.get("nodes"))
     for explainer in options("explainer"):
         try:
             method(f"explainer={explainer}").check(target, instances)
@@ -204,7 +218,7 @@ def explain_and_score(target, instances, overrides):
 
 @cache
 def metrics():
-    return build_metrics(compose([f"metric=[{','.join(options('metric'))}]"]))
+    return job(f"metric=[{','.join(options('metric'))}]").build_metrics()
 
 
 @each_task
@@ -212,10 +226,10 @@ def metrics():
 def test_no_tensor_is_made_on_the_default_device(overrides, task):
     model, data, which = setting(task)
     target = gnnxai.Target(model, task)
-    expected = explain_and_score(target, prepare(target, data, which.get("nodes")), overrides)
+    expected = explain_and_score(target, prepared(target, data, which.get("nodes")), overrides)
     target = gnnxai.Target(model, task)
     with torch.device("meta"):
-        found = explain_and_score(target, prepare(target, data, which.get("nodes")), overrides)
+        found = explain_and_score(target, prepared(target, data, which.get("nodes")), overrides)
     torch.testing.assert_close(found, expected, equal_nan=True)
 
 
@@ -228,7 +242,7 @@ def test_cuda(overrides, task):
     for device in ("cpu", "cuda"):
         target = gnnxai.Target(model, task, device=device)
         found[device] = explain_and_score(
-            target, prepare(target, data, which.get("nodes")), overrides
+            target, prepared(target, data, which.get("nodes")), overrides
         )
     assert all(values.is_cuda for values in found["cuda"])
     if not any(name in overrides for name in ("gem", "rg_explainer", "pyg")):  # they sample on it
@@ -245,10 +259,10 @@ def test_explainers_build_bare_and_reject_unknown_settings(name):
 
 @pytest.mark.parametrize("name", options("dataset"))
 def test_every_data_set_option_resolves(name):
-    config = compose([f"dataset={name}", *["dataset.path=x"][: name in ("tu", "smiles")]])
-    assert callable(locate(config["dataset"]))
-    assert build(config["train"]).epochs > 0
-    assert build_metrics(config)
+    config = job(f"dataset={name}", *["dataset.path=x"][: name in ("tu", "smiles")])
+    assert callable(locate(config.dataset))
+    assert build(config.train).epochs > 0
+    assert config.build_metrics()
 
 
 def test_the_order_of_explainers_does_not_matter():

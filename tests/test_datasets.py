@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 from torch_geometric.utils import to_networkx
+from zoo import job
 
 import gnnxai
-from gnnxai.cli import compose
 from gnnxai.datasets import ba_shapes, infection, mixmotif, mutag, reddit_multi_5k, tree_grid
 from gnnxai.runner.data import select
 
@@ -89,12 +89,12 @@ def test_mutagenicity_matches_the_published_labels(shared):
     assert found.long().tolist() == list(map(int, expected))
     assert len(dataset.motif) == 1015
 
-    config = compose(["dataset=mutag"])
+    config = job("dataset=mutag")
     reported, tuning, _ = select(dataset, config, tunes=True)
     assert (len(reported), len(tuning)) == (812, 203)
     assert sorted(reported + tuning) == dataset.motif
     assert select(dataset, config, tunes=False).reported == reported
-    test = select(dataset, config | {"instances": "test"}, tunes=True)
+    test = select(dataset, config.changed({"instances": "test"}), tunes=True)
     assert len(test.reported) == 433
     assert not set(test.reported) & set(test.tuning)
 

@@ -14,6 +14,7 @@ import pytest
 from test_files import tu_folder
 
 from gnnxai import cli
+from gnnxai.experiments.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -48,7 +49,7 @@ def run_command(words, gnnxai_command):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_resolve(page, gnnxai_command, monkeypatch):
     monkeypatch.setattr(cli, "run_step", lambda *_: None)  # experiments are planned, not run
-    monkeypatch.setattr(cli.Plan, "failures", lambda _: [])
+    monkeypatch.setattr(Plan, "failures", lambda _: [])
     rows = "".join(f"{'C' * n}O,{n % 2}\n" for n in range(1, 12))
     Path("molecules.csv").write_text("smiles,label\n" + rows)
     tu_folder(

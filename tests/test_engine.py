@@ -8,11 +8,10 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import GCNConv, SAGEConv
 from torch_geometric.nn import models as stock_models
-from zoo import LAYERS, Net, NoMessages, graphs, random_graph, stock
+from zoo import LAYERS, Net, NoMessages, graphs, prepared, random_graph, stock
 
 import gnnxai
 from gnnxai.core.ops import sparse
-from gnnxai.core.prepare import prepare
 from gnnxai.explainers import Random
 
 
@@ -27,7 +26,7 @@ def close(a, b, tolerance=1e-5):
 def test_outputs_and_mask_gradients_equal_pygs(layer, pool):
     model, data = Net(layer, pool).eval(), graphs()
     target = gnnxai.Target(model, "graph")
-    graph = prepare(target, data).graph
+    graph = prepared(target, data).graph
     assert target.traits.fast
     batch = Batch.from_data_list(data)
     mask = torch.rand(batch.num_edges, generator=torch.Generator().manual_seed(0)).requires_grad_()
@@ -51,12 +50,12 @@ def test_fast_path_equals_the_hook_with_loops_and_parallel_edges(layer, meaning)
     found = []
     for fast in (True, False):
         target = gnnxai.Target(Net(layer), "graph", fast=fast)
-        out = target.run(prepare(target, [data]).graph, mask, meaning).logits
+        out = target.run(prepared(target, [data]).graph, mask, meaning).logits
         assert target.traits.fast == fast
         found.append((out, torch.autograd.grad(out.sum(), mask)[0]))
     close(*found)
     if layer == "graphconv":  # a sum has no normaliser, so both meanings are the same
-        close(found[0][0], target.run(prepare(target, [data]).graph, mask, "message").logits)
+        close(found[0][0], target.run(prepared(target, [data]).graph, mask, "message").logits)
 
 
 @pytest.mark.parametrize("width", [1, 7, 20, 64])
@@ -87,7 +86,7 @@ def test_kernels_equal_torch_also_at_ties(width):
 def test_weight_zero_equals_deletion(layer):
     model, data = Net(layer), random_graph(3)
     target = gnnxai.Target(model, "graph")
-    graph = prepare(target, [data]).graph
+    graph = prepared(target, [data]).graph
     keep = torch.arange(data.num_edges) % 3 > 0
     expected = stock(model, data, keep)
     close(target.run(graph, keep[graph.edge_rows].float(), "weight").logits, expected)
@@ -106,7 +105,7 @@ def test_masking_is_not_deleting():
 
     data = Data(x=torch.tensor([[0.0], [2], [4]]), edge_index=torch.tensor([[1, 2], [0, 0]]))
     target = gnnxai.Target(Mean(), "node", "regression")
-    graph, mask = prepare(target, data, [0]).graph, torch.tensor([1.0, 0])
+    graph, mask = prepared(target, data, [0]).graph, torch.tensor([1.0, 0])
     assert target.run(graph, mask, "message").logits.item() == 1
     assert target.run(graph, mask, "weight").logits.item() == 2
     assert target.predict(graph.keep(mask.bool())).item() == 2
@@ -118,7 +117,7 @@ def test_a_nodes_instance_gives_the_whole_graphs_prediction(layer, directed):
     model, data = Net(layer, None), random_graph(0, 80, 110, directed)
     expected = stock(model, data)
     target = gnnxai.Target(model, "node")
-    instances = prepare(target, data, range(80))
+    instances = prepared(target, data, range(80))
     close(target.predict(instances.graph), expected)
     assert target.traits.hops == (4 if layer in ("appnp", "sg") else 2)
     assert instances.graph.num_nodes < 80 * 80
@@ -149,8 +148,8 @@ def test_depth_is_the_longest_chain_and_can_be_overridden():
         gnnxai.Target(model, "node"),
         gnnxai.Target(model, "node", hops=1, layers=[model.a]),
     )
-    prepare(found, data, [3])
-    graph = prepare(given, data, [3]).graph
+    prepared(found, data, [3])
+    graph = prepared(given, data, [3]).graph
     assert found.traits.hops == 2
     assert len(given.run(graph).embeddings) == 1
     close(given.predict(graph), model(data.x, data.edge_index)[3:4].detach())
@@ -162,7 +161,7 @@ def test_pygs_model_classes(name):
     model = getattr(stock_models, name)(4, 8, 2, 3, norm="batch_norm", jk="cat")
     data = random_graph(0, 40, 60)
     target = gnnxai.Target(model, "node")
-    graph = prepare(target, data, range(40)).graph
+    graph = prepared(target, data, range(40)).graph
     assert (target.traits.hops, target.traits.no_masks) == (2, None)
     close(target.predict(graph), model.eval()(data.x, data.edge_index).detach())
 
@@ -180,6 +179,6 @@ def test_given_edge_weights_reach_the_model():
     data.edge_weight = data.edge_attr[:, 0].abs()
     target = gnnxai.Target(model, "node")
     expected = model(data.x, data.edge_index, data.edge_weight).detach()
-    close(target.predict(prepare(target, data, range(20)).graph), expected)
+    close(target.predict(prepared(target, data, range(20)).graph), expected)
     assert target.traits.fast
     assert target.traits.weights_delete

@@ -10,13 +10,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 from scipy import stats
 from test_cli import RUN
+from zoo import job
 
 from gnnxai import cli
 from gnnxai.experiments.intervals import interval
 from gnnxai.experiments.results import Outcome
-from gnnxai.experiments.spec import PROFILES, Experiment
+from gnnxai.experiments.spec import PROFILES, Claim, Comparison, Experiment, Measure
 from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report.markup import Table, csv_text
 from gnnxai.runner.record import read_record
@@ -94,8 +96,8 @@ def test_an_experiment_from_its_file_to_the_report(gnnxai_command, tmp_path):
         tiny(tmp_path, kind)
         assert gnnxai_command(*COMMAND)[0] == 0
         assert ("data:image/png" in Path("out/report.html").read_text()) == (kind != "statistics")
-    code, printed = gnnxai_command(*COMMAND, "add=sa", "limit=0")
-    assert (code, "12 job(s) failed" in printed) == (1, True)
+    code, printed = gnnxai_command(*COMMAND, "add=sa", "max_edges=5")
+    assert (code, "6 job(s) failed" in printed) == (1, True)
 
 
 def test_a_killed_run_continues_to_the_same_result(gnnxai_command, tmp_path):
@@ -140,23 +142,21 @@ def test_submitit(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(cli.CONF.glob("experiment/*.yaml")), ids=lambda p: p.stem)
-def test_every_experiment_file_is_consistent(path):
+def test_every_experiment_file_is_consistent(path, caplog):
     for profile in PROFILES:
         experiment = Experiment.load(path, profile)
         cells = experiment.cells()
-        for rule in [*experiment.rules, *experiment.profiles.get(profile, [])]:
-            assert set(rule.get("rows", [])) <= set(experiment.rows)
-            assert set(rule.get("columns", [])) <= set(experiment.columns)
         if profile == "full":
             assert not any(
                 o.startswith(("limit=", "max_edges=")) for c in cells.values() for o in c.overrides
             )
-    assert {
-        (row, column) for row, values in experiment.published.items() for column in values
-    } <= set(cells)
+    assert caplog.text == ""  # no rule or published value names a row that is not there
+    claims = OmegaConf.load(path).get("claims", [])
+    count = sum(len(claim.get("columns", experiment.columns)) for claim in claims)
     unrun = dict.fromkeys(cells, Outcome([], [], "not run"))
-    assert {verdict.verdict for verdict in verdicts(experiment, unrun)} <= {"not run"}
-    assert cli.compose(list(cells.values())[-1].overrides)["seeds"]
+    assert [verdict.verdict for verdict in verdicts(experiment, unrun)] == ["not run"] * count
+    assert count or experiment.kind in ("statistics", "drawings", "effects")
+    assert job(*list(cells.values())[-1].overrides).build_metrics()
 
 
 def outcome(means, **flags):
@@ -176,7 +176,7 @@ def outcome(means, **flags):
 
 
 def judge(first, second, side="above", **claim):
-    claims = [{"text": "", "measure": {"metric": "m"}, "tests": [{"row": "a", side: "b"}], **claim}]
+    claims = [Claim("", [Comparison("a", Measure("m"), **{side: "b"})], **claim)]
     experiment = SimpleNamespace(name="", claims=claims, columns=["c"])
     return verdicts(experiment, {("a", "c"): first, ("b", "c"): second})[0].verdict
 

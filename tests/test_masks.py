@@ -9,13 +9,12 @@ from scipy.optimize import brentq
 from torch_geometric.data import Data
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import SimpleConv, global_add_pool
-from zoo import Net, graphs, random_graph
+from zoo import Net, graphs, prepared, random_graph
 
 import gnnxai
 from gnnxai.align import Anchor, Embedding
 from gnnxai.align.anchor import find_anchors
 from gnnxai.core.ops.seeding import uniform
-from gnnxai.core.prepare import prepare
 from gnnxai.explainers import GNNExplainer, PGExplainer
 from gnnxai.sparsity import Budget, Penalty
 
@@ -38,7 +37,7 @@ def hand_loss(aligner, task, anchors=None):
         x=torch.tensor([[0.0, 0], [3, 0], [0, 4]]), edge_index=torch.tensor([[1, 2], [0, 0]])
     )
     target = gnnxai.Target(Sum(task == "graph"), task)
-    instances = prepare(target, graph, [0] if task == "node" else None)
+    instances = prepared(target, graph, [0] if task == "node" else None)
     aligner = aligner.fit(target, instances)
     if anchors is not None:
         aligner = replace(aligner, anchors=(torch.tensor(anchors),))
@@ -98,7 +97,7 @@ def test_gnnexplainer_equals_a_plain_loop_over_stock_layers():
 
 @pytest.mark.parametrize("scale", [0, 1, 40])
 def test_the_budget_is_spent_exactly_and_its_gradient_is_right(scale):
-    instances = prepare(gnnxai.Target(Net(), "graph"), graphs(3))
+    instances = prepared(gnnxai.Target(Net(), "graph"), graphs(3))
     generator = torch.Generator().manual_seed(scale)
     logits = scale * torch.randn(instances.num_units, generator=generator, dtype=torch.float64)
     budget = Budget(low=0.3, high=0.3)

@@ -3,11 +3,10 @@ import torch
 from torch_geometric.data import Data
 from torch_geometric.nn import dense_diff_pool, global_max_pool, global_mean_pool
 from torch_geometric.utils import to_dense_adj
-from zoo import Detector, Net, NoMessages, graphs, random_graph, stock
+from zoo import Detector, Net, NoMessages, deleted, graphs, prepared, random_graph, stock
 
 import gnnxai
 from gnnxai import models
-from gnnxai.core.prepare import prepare
 from gnnxai.datasets.base import undirected
 from gnnxai.explainers import CausalScreening, ClusterScreening, causal_screening
 from gnnxai.explainers.cluster_screening import diffpool_loss
@@ -17,9 +16,7 @@ from gnnxai.models.base import Shape
 
 
 def log_p(model, graph, keep, label, drop, row=0):
-    graph = graph.edge_subgraph(keep)
-    if drop and graph.num_edges:
-        graph = graph.subgraph(graph.edge_index.unique())
+    graph = deleted(graph, keep, drop)
     reads = "edge_attr" in model.forward.__code__.co_varnames
     with torch.no_grad():
         logits = model.eval()(graph.x, graph.edge_index, *[graph.edge_attr][:reads])
@@ -97,7 +94,7 @@ class Global(Net):
 def test_a_model_that_is_not_local_takes_the_plain_path(pool, monkeypatch):
     model, graph = Global("gin", pool), random_graph(0, 12, 12)
     target = gnnxai.Target(model, "graph")
-    assert local_reach(target, prepare(target, [graph]), True) is None
+    assert local_reach(target, prepared(target, [graph]), True) is None
     # Even if the probe were fooled, the check at each step would notice.
     monkeypatch.setattr(causal_screening, "local_reach", lambda *_: 2)
     assert_greedy(model, graph, gnnxai.explain(target, [graph], CausalScreening()), True)
@@ -156,7 +153,7 @@ def test_a_large_graph_is_refused_with_its_cost():
 @pytest.mark.parametrize("normalize", [True, False])
 def test_sparse_diffpool_equals_pygs_dense_one(normalize):
     data = graphs(3)
-    graph = skeleton(prepare(gnnxai.Target(Net(), "graph"), data))
+    graph = skeleton(prepared(gnnxai.Target(Net(), "graph"), data))
     logits = torch.randn(graph.num_nodes, 4, generator=torch.Generator().manual_seed(0))
     for ours, g, s in zip(
         diffpool_loss(logits, graph, normalize),

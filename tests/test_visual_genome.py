@@ -9,6 +9,7 @@ from PIL import Image
 import gnnxai
 from gnnxai.cli import compose
 from gnnxai.datasets import visual_genome
+from gnnxai.runner.config import Job
 from gnnxai.runner.job import run_job
 
 KEYWORDS = {"street": ["street"], "farm": ["barn"]}
@@ -106,11 +107,14 @@ def test_appnp_end_to_end_on_the_eleven_real_images(shared, tmp_path):
         ]
     )
     config["dataset"]["keywords"] = {"even": ["class0"], "odd": ["class1"]}
-    record, result = run_job(config, tmp_path / "run")
+    record, result = run_job(Job.of(config), tmp_path / "run")
     assert (record["instances"], config["model"]["name"]) == (11, "appnp")
     assert result.effects.isfinite().all()
     assert list(record["baselines"]) == ["random"]
     deeplift = {"name": "deeplift", "_target_": "gnnxai.explainers.DeepLIFT"}
     assert (
-        run_job(config | {"explainer": deeplift}, tmp_path / "other")[1].node_scores.abs().sum() > 0
+        run_job(Job.of(config | {"explainer": deeplift}), tmp_path / "other")[1]
+        .node_scores.abs()
+        .sum()
+        > 0
     )

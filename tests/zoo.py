@@ -8,7 +8,10 @@ from torch_geometric import nn as pyg
 from torch_geometric.data import Data
 from torch_geometric.utils import degree, scatter, sort_edge_index
 
+from gnnxai.cli import compose
+from gnnxai.core.prepare import prepare
 from gnnxai.datasets.base import undirected
+from gnnxai.runner.config import Job
 
 WIDTH = 8
 
@@ -104,12 +107,19 @@ class Then(nn.Module):
         return self.function(self.model(x, edge_index, edge_attr, batch))
 
 
+def deleted(graph, keep, drop_isolated):
+    """By plain PyG. Only a node that loses its last edge is dropped, and not if all do."""
+    rest = graph.edge_subgraph(keep)
+    if not drop_isolated or not rest.num_edges:
+        return rest
+    before, after = (set(g.edge_index.flatten().tolist()) for g in (graph, rest))
+    return rest.subgraph(torch.tensor([n not in before - after for n in range(graph.num_nodes)]))
+
+
 def stock(model, graph, keep=None, drop_isolated=False):
     """The model's own output on the graph, with edges deleted by plain PyG."""
     if keep is not None:
-        graph = graph.edge_subgraph(keep)
-        if drop_isolated and graph.num_edges:
-            graph = graph.subgraph(graph.edge_index.unique())
+        graph = deleted(graph, keep, drop_isolated)
     with torch.no_grad():
         return model.eval()(graph.x, graph.edge_index, graph.edge_attr)
 
@@ -140,3 +150,14 @@ def planted(count, stars=False):
         found.append(Data(x=F.one_hot(kind, 3).float(), edge_index=edge_index))
         truth.append(kind[edge_index].sum(0) == 3)
     return found, truth
+
+
+def prepared(target, *arguments, **options):
+    """The instances, with `target` left as it was checked on them."""
+    checked, instances = prepare(target, *arguments, **options)
+    target.traits = checked.traits
+    return instances
+
+
+def job(*overrides):
+    return Job.of(compose(overrides))

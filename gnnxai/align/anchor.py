@@ -79,7 +79,15 @@ def _distances(vectors: Tensor, anchors: Tensor, squares: Tensor) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class Anchor(Alignment):
-    """The mean over about `groups` anchors of the squared change in distance to each."""
+    """The mean over anchors of the squared change in distance to each.
+
+    Args:
+        weight: λ.
+        scope: "readout" compares the centre node per layer, or a graph's max- and mean-pooled
+            layers. "nodes" compares every node at every layer (Equation 4).
+        normalize: Divide each term by the total variance of its embeddings.
+        groups: About how many anchors to find.
+    """
 
     groups: int = 20
     anchors: tuple[Tensor, ...] = field(default=(), repr=False, compare=False)
@@ -92,7 +100,7 @@ class Anchor(Alignment):
     def fit(self, target: Target, instances: Instances) -> Self:
         sample = self.sample(target, instances)
         # Tuning fits many explainers to one target; the clustering is the same for all.
-        key = "anchors", self.groups, *(hash(v.cpu().numpy().tobytes()) for v in sample)
+        key = "anchors", self.groups, *(hash(v.double().cpu().numpy().tobytes()) for v in sample)
         source = population(instances)
         found = source.constant(key, lambda: [find_anchors(v, self.groups) for v in sample])
         notes = tuple(dict.fromkeys(note for _, note in found if note))

@@ -16,13 +16,7 @@ from gnnxai.core.system.errors import UnsupportedError, require_choice, require_
 
 @dataclass(frozen=True, kw_only=True)
 class Alignment:
-    """
-    Args:
-        weight: λ.
-        scope: "readout" compares the centre node per layer, or a graph's max- and mean-pooled
-            layers. "nodes" compares every node at every layer (Equation 4).
-        normalize: Divide each term by the total variance of its embeddings.
-    """
+    """What `Embedding` and `Anchor` share. Each documents these settings; `fit` sets `scales`."""
 
     weight: float = 1.0
     scope: str = "readout"

@@ -15,7 +15,15 @@ from gnnxai.core.system.errors import require_choice
 
 @dataclass(frozen=True, kw_only=True)
 class Embedding(Alignment):
-    """`gradient_weighted` aligns ∂f/∂h ⊙ h, with weights of mean square 1 per instance."""
+    """The squared distance between the masked graph's embeddings and the original's.
+
+    Args:
+        weight: λ.
+        scope: "readout" compares the centre node per layer, or a graph's max- and mean-pooled
+            layers. "nodes" compares every node at every layer (Equation 4).
+        normalize: Divide each term by the total variance of its embeddings.
+        gradient_weighted: Align ∂f/∂h ⊙ h, with weights of mean square 1 per instance.
+    """
 
     gradient_weighted: bool = False
 

@@ -1,28 +1,45 @@
 """The contracts of explainers, and of the losses that mask learners take."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import ClassVar, Protocol, Self, runtime_checkable
 
 from torch import Tensor
 
+from gnnxai.core.fit import Fit, Seeds
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Output, Target
+from gnnxai.core.saving import load_explainer, save_explainer
 from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import require
 from gnnxai.core.system.parallel import parallel_map
-
-Seeds = tuple[int, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explainer:
-    """Settings, `explain`, and optionally `fit`. An explainer never sees ground truth."""
+    """Settings, `explain`, and optionally `fit`. An explainer never sees labels or ground truth.
+
+    Subclass it as a frozen, keyword-only dataclass, whose fields are the settings.
+
+    Attributes:
+        fit_record: What a fitted copy has learned, and for which model, classes and seeds.
+            `gnnxai.explain` sets it and checks it.
+    """
 
     # Whether scores are mask values in [0, 1], which are watched for collapse.
     learns_mask: ClassVar[bool] = False
     # Whether it sees edges through masks, which may reach only part of a model.
     uses_masks: ClassVar[bool] = False
+    # Whether it runs the model on graphs with edges deleted.
+    deletes_edges: ClassVar[bool] = False
+    # Whether what `fit` learns holds for the fitted classes only. If True, other classes are
+    # refused; if that is not known, they get a warning.
+    fits_classes: ClassVar[bool | None] = None
+
+    fit_record: Fit | None = field(default=None, repr=False, compare=False)
 
     @property
     def fitted(self) -> bool:
@@ -32,7 +49,7 @@ class Explainer:
     @property
     def fitted_seeds(self) -> Seeds:
         """The seeds that a fitted explainer can explain with; empty if any will do."""
-        return ()
+        return () if self.fit_record is None else self.fit_record.seeds
 
     @property
     def approximation(self) -> str | None:
@@ -49,8 +66,40 @@ class Explainer:
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores | Tensor:
-        """One score per unit: `[units]`, `[seeds, units]`, or `Scores` with more."""
+        """One score per unit: `[units]`, `[seeds, units]`, or `Scores` with more.
+
+        Args:
+            target: The model, with `run` and `predict`.
+            instances: Everything to explain, as one union.
+            classes: `[instances]`, the class to explain; for a regression, the model's outputs.
+            seeds: One row of scores is wanted for each.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define explain().")
+
+    def with_fit(self, fit: Fit) -> Self:
+        """A copy that holds `fit`."""
+        fitted = copy.copy(self)  # not `replace`, since a subclass may have its own __init__
+        object.__setattr__(fitted, "fit_record", fit)
+        return fitted
+
+    def save(self, path: str | Path) -> None:
+        """Write the settings and what was fitted as one `.npz` file, with no pickle."""
+        save_explainer(Path(path), self, _storable)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read what `save` wrote. A class of your own must be imported already."""
+        explainer = load_explainer(Path(path), _storable)
+        found = type(explainer).__name__
+        require(isinstance(explainer, cls), f"{path} holds a {found}, not a {cls.__name__}.")
+        return explainer
+
+
+def _storable(kind: type) -> bool:
+    """Explainers, their fits, and the aligners and sparsity rules that they take."""
+    parts = (("fit", "bind"), ("mask", "scores"))
+    is_part = any(all(hasattr(kind, name) for name in names) for names in parts)
+    return is_part or issubclass(kind, Explainer | Fit)
 
 
 def in_chunks(
@@ -87,17 +136,6 @@ class Aligner(Protocol):
         self, target: Target, instances: Instances, classes: Tensor
     ) -> Callable[[Output], Tensor]:
         """The loss of a masked forward pass, summed over the instances."""
-
-
-@runtime_checkable
-class Sparsity(Protocol):
-    """What keeps a mask from being all ones."""
-
-    def mask(self, logits: Tensor, instances: Instances, step: int) -> tuple[Tensor, Tensor]:
-        """Mask values per unit, and a loss summed over the instances."""
-
-    def scores(self, logits: Tensor, instances: Instances) -> Tensor:
-        """Final scores in [0, 1], in the order of the logits."""
 
 
 def population(instances: Instances) -> Graph:

@@ -27,18 +27,36 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """Scores for a batch of instances. `result[i]` is the same type, for one instance."""
+    """Scores for a batch of instances. `result[i]` is the same type, for one instance.
+
+    `gnnxai.explain` and `Explanation.load` make it. Per-edge values list each instance's candidate
+    edges in the input's order, one instance after another.
+
+    Attributes:
+        instances: What was explained. `instances.ids` has each graph's position, or each node.
+        raw: The explainer's own scores, with one column for both directions of a tied edge.
+        classes: `[instances]`, the explained classes; for a regression, the model's outputs.
+        seeds: The seed of each row of scores.
+        method: The explainer's name.
+        explainer: The fitted explainer; None after `load`.
+        warnings: Reasons to doubt the scores.
+        approximation: A label if the method was not run exactly.
+        seconds: The time of fitting and explaining.
+        fit_on: The instances that the explainer was fitted on, if they were others.
+        model: The fingerprint of the explained model; None in files of release 0.1.
+    """
 
     instances: Instances
     raw: Scores
-    classes: Tensor  # what was explained, per instance
+    classes: Tensor
     seeds: Seeds
     method: str
-    explainer: Explainer | None = None  # fitted; None after `load`
+    explainer: Explainer | None = None
     warnings: tuple[str, ...] = ()
     approximation: str | None = None
-    seconds: float = float("nan")  # of fitting and explaining
+    seconds: float = float("nan")
     fit_on: Instances | None = None
+    model: str | None = None
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -54,16 +72,10 @@ class Explanation:
         chosen = range(len(self))[which]
         positions = list(chosen) if isinstance(chosen, range) else [chosen]
         index = torch.tensor(positions, dtype=torch.long, device=self.instances.device)
-        units = self.instances.units_of(index)
-        nodes = segments.spans(self.instances.graph.node_ptr, index)[0]
-        cut = {
-            name: values[:, index if "feature" in name else nodes if "node" in name else units]
-            for name, values in self.raw.tensors().items()
-        }
         return replace(
             self,
             instances=self.instances.select(index),
-            raw=Scores(**cut),
+            raw=self.raw.select(self.instances, index),
             classes=self.classes[index],
             seconds=self.seconds * len(index) / max(1, len(self)),
         )
@@ -87,23 +99,24 @@ class Explanation:
 
     @property
     def edge_ids(self) -> Tensor:
-        """The columns of the input's `edge_index` that the scores belong to."""
+        """`[edges]`: the columns of the input's `edge_index` that the scores belong to."""
         return self.instances.edge_ids[self.instances.candidates]
 
     @property
     def edge_index(self) -> Tensor:
-        """Those edges, in the input's node ids."""
+        """`[2, edges]`: those edges, in the input's node ids."""
         return self.instances.node_ids[
             self.instances.graph.edge_index[:, self.instances.candidates]
         ]
 
     @property
     def node_ids(self) -> Tensor:
-        """The input's nodes that `node_scores` belong to."""
+        """`[nodes]`: the input's nodes that `node_scores` belong to."""
         return self.instances.node_ids[self.instances.candidate_nodes]
 
     @property
     def node_scores(self) -> Tensor | None:
+        """`[seeds, nodes]`, or None if the method scores no nodes."""
         return self._per_node(self.raw.nodes)
 
     @property
@@ -113,7 +126,7 @@ class Explanation:
 
     @property
     def effects(self) -> Tensor | None:
-        """The causal effect of each thing screened: edges, nodes or features."""
+        """The causal effect of each edge, node or feature screened, in the shape of its scores."""
         if self.raw.feature_effects is not None:
             return self.raw.feature_effects.squeeze(1)
         if self.raw.effects is not None:
@@ -147,7 +160,11 @@ class Explanation:
         return self.per_edge(self.ranks < k)
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row per instance, edge and seed."""
+        """One row per instance, edge and seed.
+
+        The columns are `instance`, `seed`, `edge_id`, `source`, `target`, `score` and `rank`, and
+        for screening also `effect` and `group`.
+        """
         return export.to_frame(self)
 
     def to_networkx(self) -> "nx.DiGraph":
@@ -165,12 +182,18 @@ class Explanation:
     def plot(
         self, path: str | Path | None = None, *, ax: "Axes | None" = None, top_k: int | None = None
     ) -> "Figure":
-        """Draw importance as colour, and the seeds' agreement on the top `top_k` as width."""
+        """Draw one instance: importance as colour, and the seeds' agreement as width.
+
+        Args:
+            path: Where to save the picture, if anywhere.
+            ax: The axes to draw on. By default those of a new figure.
+            top_k: Colour only so many edges. By default all, with the top few wide.
+        """
         return export.plot(self, path, ax=ax, top_k=top_k)
 
     def save(self, path: str | Path) -> None:
         """Write the scores and their instances as one file. The fitted explainer is not kept."""
-        names = ("seeds", "method", "warnings", "approximation")
+        names = ("seeds", "method", "warnings", "approximation", "model")
         meta = {name: getattr(self, name) for name in names}
         meta["seconds"] = None if self.seconds != self.seconds else self.seconds
         tensors = {f"scores/{name}": values for name, values in self.raw.tensors().items()}
@@ -178,17 +201,19 @@ class Explanation:
 
     @staticmethod
     def load(path: str | Path, device: str | torch.device = "cpu") -> "Explanation":
+        """Read what `save` wrote, or a run's `scores.npz`, onto `device`."""
         instances, meta, tensors = load_instances(Path(path), torch.device(device))
         scores = {
             k.removeprefix("scores/"): v for k, v in tensors.items() if k.startswith("scores/")
         }
         return Explanation(
             instances,
-            Scores(**scores),
+            Scores(**scores, doubts={}),
             tensors["classes"],
             tuple(meta["seeds"]),
             meta["method"],
             warnings=tuple(meta["warnings"]),
             approximation=meta["approximation"],
             seconds=float("nan") if meta["seconds"] is None else meta["seconds"],
+            model=meta.get("model"),
         )

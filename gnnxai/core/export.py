@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from gnnxai.core.explanation import Explanation
 
+_WORDS = ("tokens", "names", "predicates")
+
 
 def _single(result: "Explanation", method: str) -> None:
     require(len(result) == 1, f"{method}() takes one instance: use result[i].{method}().")
@@ -95,6 +97,7 @@ def plot(
     _single(result, "plot")
     batch = result.instances
     k = min(6, max(1, batch.num_units // 4)) if top_k is None else top_k
+    notes = batch.graph.store.notes[int(batch.graph.graph_rows[0])]
     picture = Picture(
         nodes=result.node_ids.tolist(),
         edges=[(u, v) for u, v in result.edge_index.T.tolist()],
@@ -105,7 +108,7 @@ def plot(
         only_top=top_k is not None,
         tied=bool((batch.unit_size > 1).any()),
         centre=None if batch.graph.centre is None else int(batch.ids[0]),
-        notes=batch.graph.store.notes[int(batch.graph.graph_rows[0])],
+        notes=notes | {k: [*map(str, notes[k])] for k in _WORDS if k in notes},
         title=result.method + (f" ({result.approximation})" if result.approximation else ""),
     )
     return draw(picture, ax, path)

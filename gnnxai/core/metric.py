@@ -1,7 +1,7 @@
 """The contract of metrics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,7 +24,8 @@ class Values:
 
     def summary(self) -> dict[str, Any]:
         """Average over instances, then give the mean and the spread over seeds."""
-        per_seed = self.values.double().nanmean(1)
+        values = self.values.double().nan_to_num(torch.nan, torch.nan, torch.nan)
+        per_seed = values.nanmean(1)
         mean = per_seed.nanmean(0)
         std = (per_seed - mean).square().nanmean(0).sqrt()
 
@@ -32,7 +33,7 @@ class Values:
             array = values.cpu().numpy()
             return np.where(np.isnan(array), np.array(None), array).tolist()
 
-        missing = self.values.isnan() if self.x is None else self.values.isnan().any(2)
+        missing = values.isnan() if self.x is None else values.isnan().any(2)
         return {
             **({} if self.x is None else {"x": list(self.x)}),
             "mean": plain(mean),
@@ -44,13 +45,37 @@ class Values:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Quantity:
+    """How reports show and treat one of a metric's named values."""
+
+    scale: float = 1
+    format: str = ".3f"
+    x: Sequence[float] | None = None  # a curve's points
+    figure: str | None = None  # the file in which a run draws the curve
+    labels: tuple[str, str] = ("", "")  # of that curve's axes
+    last_point: bool = False  # whether a run's table shows the curve's last point
+    per_instance: bool = True  # False where all instances share one value
+    per_other_class: bool = False  # each value is a mean over the other classes
+    between_seeds: bool = False  # it compares runs, so a deterministic method is perfect for free
+    across_targets: bool = False  # it comes from `Metric.across_targets`
+
+
+@dataclass(frozen=True, kw_only=True)
 class Metric:
-    """Declares its direction and needs, and gives named per-instance values."""
+    """Declares its direction, its needs and its quantities, and gives per-instance values.
+
+    Subclass it as a frozen, keyword-only dataclass, whose fields are the settings.
+    """
 
     higher_is_better: ClassVar[bool]
     needs_truth: ClassVar[bool] = False
     needs_classes: ClassVar[bool] = False
     needs_explainer: ClassVar[bool] = False  # it explains again
+    needs_edges: ClassVar[bool] = True  # it is undefined for a result with no edge scores
+
+    def quantities(self) -> dict[str, Quantity]:
+        """The names that `measure` gives. Those not listed are shown as plain numbers."""
+        return {}
 
     def check(self, has_truth: bool, regression: bool) -> None:
         name = type(self).__name__
@@ -64,8 +89,21 @@ class Metric:
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        """`truth` is a boolean per column of `result.scores`."""
+        """Named values of `result`. `truth` is a boolean per column of `result.scores`."""
         raise NotImplementedError(f"{type(self).__name__} must define measure().")
+
+    def across_targets(self, results: Sequence[Explanation], at: Any) -> list[Tensor]:
+        """Per target, `[seeds]`: a comparison of the same instances under several targets."""
+        raise NotImplementedError(f"{type(self).__name__} does not compare targets.")
+
+
+def measured(
+    metric: Metric, target: Target, result: Explanation, truth: Tensor | None
+) -> dict[str, Values]:
+    found = metric.measure(target, result, truth)
+    if result.raw.ranks_edges or not metric.needs_edges:
+        return found
+    return {k: replace(v, values=v.values * torch.nan, skipped=None) for k, v in found.items()}
 
 
 def undefined(result: Explanation, *shape: int) -> Tensor:

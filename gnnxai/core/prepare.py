@@ -1,4 +1,4 @@
-"""From a user's graphs and nodes to checked `Instances`."""
+"""From a user's graphs and nodes to `Instances`, and a target that is checked on them."""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -12,20 +12,41 @@ from torch_geometric.data import Batch, Data, HeteroData
 from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.graphs.neighbourhoods import CONTEXTS, Neighbourhoods
-from gnnxai.core.model.checks import check, close
+from gnnxai.core.model.checks import (
+    FAILURES,
+    PROBE,
+    check,
+    close,
+    confirm_inputs,
+    confirm_order,
+    probes,
+)
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, log, require
 
-PROBE = 4
 MAX_HOPS = 10
+# PyG's own layers hold a message per edge, so they get a whole graph only up to this many values.
+MAX_MESSAGES = 20_000_000
 
 
-def as_graphs(graphs: Data | Iterable[Data]) -> list[Data]:
+def as_graphs(graphs: Any) -> list[Data]:
+    """One `Data` per graph, from a graph, a batch, or any collection or loader of those."""
     if isinstance(graphs, Batch):
-        return graphs.to_data_list()
+        members = graphs.to_data_list()
+        if lost := set(graphs.keys()) - {"batch", "ptr", "num_nodes", *members[0].keys()}:
+            log.warning(
+                "Left out, since they were added after batching: %s.", ", ".join(sorted(lost))
+            )
+        return members
     if isinstance(graphs, Data) and graphs.batch is not None and graphs.batch.max() > 0:
         raise DataError("This Data object holds several graphs. Pass a list, or a PyG Batch.")
-    return [graphs] if isinstance(graphs, Data | HeteroData) else list(graphs)
+    if isinstance(graphs, Data | HeteroData):
+        return [graphs]
+    try:
+        items = iter(graphs)
+    except TypeError:
+        raise DataError(f"Expected PyG Data objects; got {type(graphs).__name__}.") from None
+    return [g for item in items for g in (as_graphs(item) if isinstance(item, Data) else [item])]
 
 
 def as_integers(name: str, values: Any) -> list[int]:
@@ -36,54 +57,54 @@ def as_integers(name: str, values: Any) -> list[int]:
     raise GnnxaiError(f"{name} must be one or more whole numbers; got {values[:5]}.")
 
 
-def _probe(instances: Instances) -> Tensor:
-    """A few instances of middling size, with edges if any has them."""
-    edges = instances.graph.edge_ptr.diff()
-    order = edges.argsort(stable=True)[min(int((edges == 0).sum()), len(edges) - 1) :]
-    return order[max(0, (len(order) - PROBE) // 2) :][:PROBE]
-
-
-def _node_instances(target: Target, whole: Instances, nodes: list[int]) -> Instances:
+def _node_instances(
+    target: Target, data: Data, whole: Instances, nodes: list[int]
+) -> tuple[Target, Instances]:
     for node in nodes:
         if not 0 <= node < whole.graph.num_nodes:
             last = whole.graph.num_nodes - 1
             raise DataError(f"Node {node} does not exist: the graph has nodes 0 to {last}.")
-    traits, index = target.traits, Neighbourhoods(whole, target.traits.both_ways)
+    index = Neighbourhoods(whole, both_ways=False)
     centres = torch.tensor(nodes, device=whole.device)
 
     def matches(instances: Instances, expected: Tensor) -> bool:
         try:
             return close(target.predict(instances.graph), expected)
-        except (RuntimeError, IndexError, UnsupportedError):
+        except FAILURES:
             return False
 
     degree = torch.from_numpy(index.in_ptr).diff().to(whole.device)
     linked = degree.nonzero()[:, 0]
     sample = linked[:: max(1, len(linked) // 16)][:16] if len(linked) else centres[:1]
-    if not traits.checked:
-        near = index.cut(sample[:PROBE].tolist(), 2, "incoming")
-        try:
-            check(target, near.graph)
-        except GnnxaiError:  # a model with a table of node embeddings needs every node
-            check(target, replace(whole.graph, centre=sample[:1]))
-        index.both_ways = traits.both_ways
-    logits = target.predict(replace(whole.graph, centre=torch.cat([centres, sample])))
+    try:
+        traits = check(target, index.cut(sample[:PROBE].tolist(), 2, "incoming"))
+    except GnnxaiError:  # a model with a table of node embeddings needs every node
+        first = centres[:1]
+        traits = check(target, replace(whole, graph=replace(whole.graph, centre=first), ids=first))
+    target, index.both_ways = target.having(traits), traits.both_ways
+    graph = replace(whole.graph, centre=centres)
+    target = target.having(confirm_order(target, graph, centres))
+    width = max([64, *(rows[0].numel() for rows in graph.store.node.values())])
+    if graph.num_edges * width <= MAX_MESSAGES:
+        confirm_inputs(target, graph, data, "the graph")
+    logits = target.predict(replace(graph, centre=torch.cat([centres, sample])))
     expected, sampled = logits[: len(nodes)], logits[len(nodes) :]
 
-    if traits.hops is None:  # no layer tells its depth, so grow plain crops until they suffice
-        for both_ways, hops in ((b, k) for b in (False, True) for k in range(1, MAX_HOPS + 1)):
+    reach = traits.hops
+    if reach is None:  # no layer tells its depth, so grow plain crops until they suffice
+        for both_ways, reach in ((b, k) for b in (False, True) for k in range(1, MAX_HOPS + 1)):
             index.both_ways = both_ways
-            if matches(index.cut(sample.tolist(), hops, None), sampled):
-                traits.hops, traits.both_ways = hops, both_ways
+            if matches(index.cut(sample.tolist(), reach, None), sampled):
+                target = target.having(hops=reach, both_ways=both_ways)
                 break
         else:
             raise UnsupportedError("Cannot tell how far the model reaches. Pass hops= to Target.")
     for context in CONTEXTS:
-        instances = index.cut(nodes, traits.hops, context)
+        instances = index.cut(nodes, reach, context)
         if matches(instances, expected):
             if context == "whole":
                 log.warning("The model reads beyond its hops, so each node runs the whole graph.")
-            return instances
+            return target, instances
     raise UnsupportedError("A node's instance does not give the whole graph's prediction.")
 
 
@@ -93,18 +114,49 @@ def prepare(
     nodes: Any = None,
     directed: bool = False,
     ids: Sequence[int] | None = None,
-) -> Instances:
-    """Collate, and check the target's assumptions on first use."""
-    graphs = as_graphs(graphs)
+) -> tuple[Target, Instances]:
+    """The target with its traits on these graphs, and the instances."""
+    graphs, taken = as_graphs(graphs), target.signature.taken
     if target.task == "graph":
         require(nodes is None, 'nodes= is for task="node"; this target has task="graph".')
-        instances = collate(graphs, directed, target.device, ids)
-        if not target.traits.checked:
-            check(target, instances.graph.take(_probe(instances))[0])
-        return instances
+        instances = collate(graphs, directed, target.device, ids, taken)
+        chosen = probes(instances)
+        target = target.having(check(target, instances.select(chosen)))
+        target = target.having(confirm_order(target, instances.graph, instances.ids))
+        for index in chosen.split(1):
+            name = f"graph {int(instances.ids[index])}"
+            confirm_inputs(target, instances.graph.take(index)[0], graphs[int(index)], name)
+        return target, instances
     require(len(graphs) == 1, f"A node task takes one graph; got {len(graphs)}.")
     require(nodes is not None, "A node task needs nodes=, the nodes to explain.")
     if isinstance(nodes, Tensor) and nodes.dtype == torch.bool:
         nodes = nodes.nonzero()[:, 0]
-    whole = collate(graphs, directed, target.device)
-    return _node_instances(target, whole, as_integers("nodes", nodes))
+    whole = collate(graphs, directed, target.device, taken=taken)
+    return _node_instances(target, graphs[0], whole, as_integers("nodes", nodes))
+
+
+def cut_truth(instances: Instances, masks: Any) -> Tensor:
+    """Masks over each input graph's edges, cut to the candidate edges."""
+    if hasattr(masks, "ndim") and masks.ndim == 1:
+        shared = instances.graph.centre is not None or len(instances) == 1
+        require(shared, "ground_truth must hold one mask per graph.")
+        masks = [masks] * len(instances)
+    masks = list(masks)
+    require(
+        len(masks) == len(instances),
+        f"ground_truth has {len(masks)} masks for {len(instances)} instances.",
+    )
+    counts = torch.bincount(instances.graph.edge_owner[instances.candidates], minlength=len(masks))
+    ids = instances.edge_ids[instances.candidates].split(counts.tolist())
+    parts = []
+    for i, (mask, edges) in enumerate(
+        zip(masks, instances.input_sizes[:, 1].tolist(), strict=True)
+    ):
+        values = torch.as_tensor(mask, device=instances.device)
+        if values.shape != (edges,) or not ((values[ids[i]] == 0) | (values[ids[i]] == 1)).all():
+            raise DataError(
+                f"ground_truth[{i}] must be 0 or 1 for each of its graph's {edges} edges; it has "
+                f"shape {tuple(values.shape)}."
+            )
+        parts.append(values[ids[i]].bool())
+    return torch.cat(parts)

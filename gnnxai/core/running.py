@@ -6,37 +6,89 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from gnnxai.core.explainer import Explainer, Seeds
+from gnnxai.core import doubts
+from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.fit import Fit, Seeds
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.checks import require_defined
 from gnnxai.core.model.target import Target
-from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.scores import Scores
-from gnnxai.core.system.errors import GnnxaiError, log, require
+from gnnxai.core.system.errors import GnnxaiError, listed, log, require
 
-COLLAPSED = "The mask collapsed"
-FLAT = "The scores are all equal"
-
-
-def _most(flags: Tensor, among: Tensor, seeds: Seeds) -> list[int]:
-    """The seeds for which more than half of the counted instances are flagged."""
-    shares = (flags & among).sum(1) / among.sum().clamp(min=1)
-    return [seed for seed, share in zip(seeds, shares.tolist(), strict=True) if share > 0.5]
+PARTLY_MASKED = (
+    "The model also uses its edges in a way that masks do not scale, such as a maximum, degrees, "
+    "or propagation outside MessagePassing. Compare with a method that deletes edges."
+)
+NO_EDGE_SCORES = "The result ranks features and has no edge scores, so edge metrics are undefined."
 
 
-def _degeneracy(scores: Tensor, instances: Instances, seeds: Seeds, is_mask: bool) -> list[str]:
-    high = segments.maximum(scores, instances.unit_owner, len(instances))
-    low = -segments.maximum(-scores, instances.unit_owner, len(instances))
-    several = instances.unit_ptr.diff() > 1
-    if is_mask and (hit := _most((high < 0.02) | (low > 0.98), several, seeds)):
-        return [
-            f"{COLLAPSED} to all zeros or all ones in most instances for seeds {hit}, so its "
-            "ranking is unreliable. Change the size penalty, or use the budget."
-        ]
-    if hit := _most(high == low, several, seeds):
-        return [f"{FLAT} in most instances for seeds {hit}, so they rank nothing."]
-    return []
+def check_method(target: Target, instances: Instances, explainer: Explainer) -> None:
+    """Refuse a method that cannot serve this model and these instances."""
+    if explainer.deletes_edges:
+        target.require_deletion(type(explainer).__name__)
+    explainer.check(target, instances)
+
+
+def _fitted(
+    explainer: Explainer, target: Target, instances: Instances, classes: Tensor | None, seeds: Seeds
+) -> Explainer:
+    predicted = target.decide(target.predict(instances.graph))
+    classes = predicted if classes is None else classes
+    fitted = explainer.fit(target, instances, classes, seeds)
+    if fitted is explainer:
+        return explainer
+    return fitted.with_fit(
+        (fitted.fit_record or Fit()).stamped(target, instances, classes, predicted)
+    )
+
+
+def _check_fit(
+    explainer: Explainer,
+    target: Target,
+    instances: Instances,
+    classes: Tensor,
+    predicted: Tensor,
+    seeds: Seeds,
+) -> list[str]:
+    """Refuse what the explainer was not fitted for, and return the fit's warnings."""
+    fit, name = explainer.fit_record, type(explainer).__name__
+    if fit is None:
+        return []
+    same = fit.model in (None, target.fingerprint)
+    require(same, f"This {name} was fitted to another model. Pass a new one.")
+    require(
+        not fit.seeds or set(seeds) <= set(fit.seeds),
+        f"This {name} was fitted for seeds {list(fit.seeds)}; got seeds {list(seeds)}.",
+    )
+    binds = explainer.fits_classes is not False and fit.model is not None
+    if binds and (other := fit.other_class(instances, classes, predicted)):
+        message = f"This {name} {other}. Pass the same classes=, or fit a new one for these."
+        require(not explainer.fits_classes, message)
+        return [*fit.warnings, message]
+    return list(fit.warnings)
+
+
+def _validated(found: Scores | Tensor, instances: Instances, seeds: Seeds, name: str) -> Scores:
+    if isinstance(found, Tensor):
+        found = Scores(torch.atleast_2d(found))
+    require(
+        isinstance(found, Scores)
+        and found.units.shape in ((1, instances.num_units), (len(seeds), instances.num_units)),
+        f"{name}.explain must return a tensor of shape [seeds, units] = "
+        f"[{len(seeds)}, {instances.num_units}], or [units].",
+    )
+    if not found.units.is_floating_point():
+        found = replace(found, units=found.units.double())
+    bad = instances.unit_owner[~found.units.isfinite().all(0)].unique()
+    if len(bad):
+        where = listed(instances.ids[bad].tolist())
+        raise GnnxaiError(f"{name} gave a NaN or infinite score for {where}.")
+    rows = {
+        k: v.detach().expand(len(seeds), *v.shape[1:]).clone() for k, v in found.tensors().items()
+    }
+    return Scores(**rows, doubts=found.doubts)
 
 
 def run(
@@ -52,54 +104,36 @@ def run(
 ) -> Explanation:
     """Explain `instances`, fitting first (on `fit_on`, if given) unless that was done before."""
     name = type(explainer).__name__
-    explainer.check(target, instances)
+    check_method(target, instances, explainer)
     start = time.perf_counter()
     with seeded(seeds[0]), torch.inference_mode(False), torch.enable_grad():
-        if classes is None:
-            classes = target.decide(target.predict(instances.graph))
+        logits = target.predict(instances.graph)
+        require_defined(target, logits, instances.ids)
+        predicted = target.decide(logits)
+        classes = predicted if classes is None else classes
         if refit or not explainer.fitted:
-            if fit_on is not None and fit_classes is None:
-                fit_classes = target.decide(target.predict(fit_on.graph))
             on = (instances, classes) if fit_on is None else (fit_on, fit_classes)
-            assert on[1] is not None
-            given, explainer = explainer, explainer.fit(target, on[0], on[1], seeds)
-            if explainer is not given:
-                vars(explainer)["fitted_to"] = target.fingerprint
-        elif vars(explainer).get("fitted_to", target.fingerprint) != target.fingerprint:
-            raise GnnxaiError(f"This {name} was fitted to another model. Pass a new one.")
-        found = explainer.explain(target, instances, classes, seeds)
-    if isinstance(found, Tensor):
-        found = Scores(torch.atleast_2d(found))
-    require(
-        isinstance(found, Scores)
-        and found.units.shape in ((1, instances.num_units), (len(seeds), instances.num_units)),
-        f"{name}.explain must return a tensor of shape [seeds, units] = "
-        f"[{len(seeds)}, {instances.num_units}], or [units].",
-    )
-    if not found.units.is_floating_point():
-        found = replace(found, units=found.units.double())
-    for bad in (~found.units.isfinite().all(0)).nonzero()[:1]:
-        instance = int(instances.ids[instances.unit_owner[bad]])
-        raise GnnxaiError(f"{name} gave a NaN or infinite score for instance {instance}.")
-    tensors = found.tensors().items()
-    found = Scores(**{k: v.detach().expand(len(seeds), *v.shape[1:]).clone() for k, v in tensors})
-    seconds = time.perf_counter() - start
-
-    warnings = list(target.traits.warnings)
-    warnings += getattr(getattr(explainer, "align", None), "warnings", ())
-    if found.feature_effects is None:
-        warnings += _degeneracy(found.units, instances, seeds, explainer.learns_mask)
-    if explainer.uses_masks and not (target.traits.weights_delete or target.traits.no_masks):
-        warnings.append(
-            "The model also uses its edges in a way that masks do not scale, such as a maximum, "
-            "degrees, or propagation outside MessagePassing. Compare with a method that deletes "
-            "edges."
+            explainer = _fitted(explainer, target, *on, seeds)
+        of_fit = _check_fit(explainer, target, instances, classes, predicted, seeds)
+        found = _validated(
+            explainer.explain(target, instances, classes, seeds), instances, seeds, name
         )
+        seconds = time.perf_counter() - start
+
+        warnings, doubted = [*target.traits.warnings, *of_fit], found.doubts
+        if found.ranks_edges:
+            doubted = doubted | doubts.of_scores(found.units, instances, explainer.learns_mask)
+            doubted |= doubts.of_model(target, instances, logits)
+        else:
+            warnings.append(NO_EDGE_SCORES)
+    warnings += doubts.warnings(doubted, instances, seeds)
+    if explainer.uses_masks and not (target.traits.weights_delete or target.traits.no_masks):
+        warnings.append(PARTLY_MASKED)
     for warning in () if quiet else warnings:
         log.warning("%s: %s", name, warning)
     return Explanation(
         instances,
-        found,
+        replace(found, doubts={}),
         classes,
         seeds,
         name,
@@ -108,4 +142,5 @@ def run(
         explainer.approximation,
         seconds,
         fit_on,
+        target.fingerprint,
     )

@@ -7,9 +7,11 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
+from bs4 import UnicodeDammit
+
 from gnnxai.core.system.errors import DataError, log
 from gnnxai.core.system.progress import progress
-from gnnxai.core.system.storage import atomic, home
+from gnnxai.core.system.storage import atomic, home, writing_home
 
 MAX_BYTES = 2 * 1024**3
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
@@ -26,6 +28,8 @@ def fetch(url: str) -> Path:
         if zipfile.is_zipfile(path):
             return path
         log.warning("%s is cut off or damaged. Downloading it again.", path)
+    with writing_home():
+        path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with atomic(path) as scratch:
             with urllib.request.urlopen(url, timeout=30) as reply, scratch.open("wb") as file:
@@ -82,11 +86,5 @@ def read_text_files(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, bytes]:
 
 def decode(raw: bytes) -> str:
     """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, any line ends."""
-    if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        text = raw.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252", errors="replace")
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u2212", "-").rstrip("\x1a")

@@ -11,15 +11,21 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.system.errors import DataError, require, require_number
+from gnnxai.core.system.errors import DataError, require, require_count
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Graphs with labels `y`. An instance is a graph, or a node of the only graph.
 
-    `truth(i)` marks the edges of instance `i`'s graph that are its ground truth, and `motif`
-    lists the instances that have one.
+    Args:
+        task: "graph" or "node".
+        graphs: PyG `Data` objects with `x`, `edge_index` and `y`.
+        classes: The name of each class.
+        split: The instances of "train", "val" and "test".
+        motif: The instances that have a ground truth.
+        truth: From an instance, a boolean `[edges]` mask over its graph's edges.
+        warnings: What a run on this data should say.
     """
 
     task: str
@@ -89,7 +95,7 @@ def classification(
         f"{source} has {len(classes)} different labels for {len(graphs)} graphs. The command line "
         "trains classifiers only; explain a regression model through the Python interface.",
     )
-    require_number("dataset.seed", seed)
+    require_count("dataset.seed", seed, 0)
     return random_split(len(graphs), seed)
 
 

@@ -3,17 +3,17 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from filelock import FileLock
 from torch import Tensor
 from torch_geometric.data import Data
 
 from gnnxai.core.system.errors import DataError, GnnxaiError, missing_extra, require_count
 from gnnxai.core.system.progress import progress
-from gnnxai.core.system.storage import home, load_cached, save_bundle
+from gnnxai.core.system.storage import Bundle, cached
 from gnnxai.datasets.archive import decode, fetch, read_text_files
 from gnnxai.datasets.base import Dataset, undirected
 
@@ -121,24 +121,20 @@ def load(url: str = URL, encoder: str = ENCODER, sentences: int | None = None) -
         require_count("dataset.sentences", sentences)
         parts = ([row for row in rows if row.split == s] for s in ("train", "val", "test"))
         rows = [row for part in parts for row in part[:sentences]]
-    folder = home() / "graph_sst5"
-    folder.mkdir(parents=True, exist_ok=True)
-    builder = None
+    builder = cache(lambda: Builder(encoder))
+
+    def built(words: list[list[str]]) -> Bundle:
+        x = torch.cat(builder().features(words))
+        return {"heads": builder().heads(words)}, {"x": x}
+
     graphs = []
     for start in progress(range(0, len(rows), SHARD), "Graph-SST5"):
         shard = rows[start : start + SHARD]
         words = [row.tokens for row in shard]
         key = hashlib.sha256(repr((encoder, PARSER, words)).encode()).hexdigest()[:20]
-        path = folder / f"{key}.npz"
-        with FileLock(path.with_suffix(".lock")):
-            cached = load_cached(path)
-            if cached is None:
-                builder = builder or Builder(encoder)
-                x = torch.cat(builder.features(words))
-                cached = {"heads": builder.heads(words)}, {"x": x}
-                save_bundle(path, *cached)
-        features = cached[1]["x"].split([len(tokens) for tokens in words])
-        for row, heads, x in zip(shard, cached[0]["heads"], features, strict=True):
+        meta, tensors = cached("graph_sst5", key, partial(built, words))
+        features = tensors["x"].split([len(tokens) for tokens in words])
+        for row, heads, x in zip(shard, meta["heads"], features, strict=True):
             edges = undirected([(head, i) for i, head in enumerate(heads) if head >= 0])
             label = torch.tensor([row.label])
             graphs.append(Data(x=x, edge_index=edges, y=label, tokens=row.tokens))

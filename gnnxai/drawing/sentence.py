@@ -9,7 +9,7 @@ INCHES_PER_LETTER = 0.078
 
 
 def letters(tokens: list[str]) -> np.ndarray:
-    return np.array([len(token) + 1.6 for token in tokens])
+    return np.array([len(str(token)) + 1.6 for token in tokens])
 
 
 def draw_sentence(picture: Picture, ax: Axes) -> None:

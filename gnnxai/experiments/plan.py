@@ -2,62 +2,113 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
-from gnnxai.core.system.errors import DataError, log
+from gnnxai.core.system.errors import DataError, GnnxaiError, log, require
 from gnnxai.core.system.storage import FORMAT, write_text
-from gnnxai.experiments.results import Outcome, Results
-from gnnxai.experiments.spec import Experiment, Key
-from gnnxai.runner.cache import key_of
-from gnnxai.runner.config import Config, device_of
+from gnnxai.experiments.results import ACCURACY, Outcome, Results
+from gnnxai.experiments.spec import Experiment, Key, Measure
+from gnnxai.runner.config import Job
+from gnnxai.runner.data import Loader, data_key, loader
+from gnnxai.runner.keys import key_of
 from gnnxai.runner.record import RECORD, read_record
-from gnnxai.runner.status import Status, failure
+from gnnxai.runner.sections import Section
+from gnnxai.runner.status import UNFINISHED, Status, failure
 
-Job = dict[str, Any]  # config, folder, overrides, group
+
+@dataclass(frozen=True)
+class Step:
+    """A job as a worker reads it."""
+
+    config: Section
+    folder: str
+    overrides: list[str]
+    group: str
+
+    @staticmethod
+    def read(path: Path) -> list["Step"]:
+        return [Step(**step) for step in json.loads(path.read_bytes())["jobs"]]
 
 
-def is_finished(folder: Path) -> bool:
-    if not (folder / RECORD).exists():
+def _is_finished(folder: Path, job: Job, load: Loader) -> bool:
+    """Whether the folder has a whole record of the data as it is now."""
+    if not (folder / RECORD).exists() or Status.read(folder).state != "done":
         return False
     try:
-        read_record(folder)
+        record = read_record(folder)
     except DataError as error:
         log.warning("%s Recomputing it.", error)
         return False
-    return Status.read(folder).state == "done"
+    try:
+        return record["data"] == data_key(job, load)
+    except Exception:  # the job will meet it too, and report it
+        return False
+
+
+def _check_measures(experiment: Experiment, jobs: Sequence[Job]) -> None:
+    """That the jobs' metrics declare what the experiment shows."""
+    measures = [*experiment.measures, *(t.measure for c in experiment.claims for t in c.tests)]
+    drawn = {"curves": [Measure(str(experiment.options.metric))], "sweep": measures[:1]}
+    for measure in [*measures, *drawn.get(experiment.kind, [])]:
+        name, at, given = measure.metric, measure.at, []
+        for job in jobs:
+            declared = [metric.quantities() for metric in job.build_metrics().values()]
+            found = next((each[name] for each in declared if name in each), None)
+            given.append(found is not None or name == ACCURACY or not all(declared))
+            if name == ACCURACY:
+                require(at is None or at in job.test_on, f"{name} at {at!r} is not in test_on.")
+            elif found is not None and not found.across_targets and at is not None:
+                points = [] if found.x is None else [*found.x, "mean"]
+                require(at in points, f"{name} has no point {at!r}; it has {points or 'none'}.")
+            elif found is not None and measure in drawn["curves"] and experiment.kind == "curves":
+                require(found.x is not None, f"options.metric must be a curve; {name} is not.")
+        if measure in drawn.get(experiment.kind, []):
+            require(all(given), f"The figure draws {name}, which not every row's metric= gives.")
+        elif given and not any(given):
+            log.warning("%s shows %s, which no row's metric= gives.", experiment.name, name)
 
 
 @dataclass
 class Plan:
     root: Path
-    compose: Callable[[Sequence[str]], Config]
+    compose: Callable[[tuple[str, ...]], Job]
     jobs: dict[Path, Job] = field(default_factory=dict)
+    steps: dict[Path, Step] = field(default_factory=dict)
     folders: dict[tuple[str, Key], list[Path]] = field(default_factory=dict)
 
     def add(self, experiment: Experiment, extra: Sequence[str]) -> None:
+        composed = []
         for key, cell in experiment.cells().items():
             folders = self.folders[experiment.name, key] = []
-            overrides = ["figures=0", "baselines=[]", *cell.overrides, *extra]
-            config = {} if cell.skip else self.compose(overrides)
-            for seed in () if cell.skip else cell.targets:
-                job = config | {"target_seed": seed}
-                folders.append(self.root / key_of(job=job, device=device_of(job).type))
+            if cell.skip:
+                continue
+            composed.append(self.compose(("figures=0", "baselines=[]", *cell.overrides, *extra)))
+            for seed in cell.targets:
+                job = composed[-1].changed({"target_seed": seed})
+                name = key_of("gnnxai.runner.job", job=job.content, device=job.torch_device.type)
+                folders.append(self.root / name)
                 given = [*cell.overrides, *extra, f"target_seed={seed}"]
                 named = list({item.partition("=")[0]: item for item in given}.values())
-                details = {"folder": str(folders[-1]), "overrides": named, "group": experiment.name}
-                self.jobs.setdefault(folders[-1], {"config": job, **details})
+                self.jobs[folders[-1]] = job
+                step = Step(job.content, str(folders[-1]), named, experiment.name)
+                self.steps.setdefault(folders[-1], step)
+        try:
+            _check_measures(experiment, composed)
+        except GnnxaiError as error:
+            raise GnnxaiError(f"{experiment.name}: {error}") from error
+        for warning in dict.fromkeys(warning for job in composed for warning in job.warnings):
+            log.warning(warning)
 
     def write_pending(self, path: Path) -> int:
         """Write the jobs that are still to do, for workers to read, and count them."""
-        pending = [job for folder, job in self.jobs.items() if not is_finished(folder)]
-        for job in pending:
-            Status("running", job["overrides"], "The job did not finish.").write(
-                Path(job["folder"])
-            )
+        load, by_data = loader(), sorted(self.jobs, key=lambda f: str(self.jobs[f].dataset))
+        finished = {folder for folder in by_data if _is_finished(folder, self.jobs[folder], load)}
+        pending = [step for folder, step in self.steps.items() if folder not in finished]
+        for step in pending:
+            Status("running", step.overrides, UNFINISHED).write(Path(step.folder))
         if pending:
-            write_text(path, json.dumps({"format": FORMAT, "jobs": pending}))
+            write_text(path, json.dumps({"format": FORMAT, "jobs": [*map(asdict, pending)]}))
         return len(pending)
 
     def results(self, experiment: Experiment) -> Results:
@@ -65,5 +116,5 @@ class Plan:
         return {key: Outcome.read(cell, self.folders[experiment.name, key]) for key, cell in cells}
 
     def failures(self) -> list[str]:
-        statuses = {folder: Status.read(folder) for folder in self.jobs}
+        statuses = {folder: Status.final(folder) for folder in self.jobs}
         return [failure(f, s) for f, s in statuses.items() if s.state not in ("done", "absent")]

@@ -1,19 +1,137 @@
-"""An experiment file: a grid of rows by columns, each cell a job per target."""
+"""An experiment file: a grid of rows by columns, each cell a job per target.
+
+docs/reproducing.md explains the keys.
+"""
 
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 
-from gnnxai.core.system.errors import GnnxaiError, require_choice
+from gnnxai.core.system.errors import GnnxaiError, log, require, require_choice, require_count
+from gnnxai.runner.schema import checked
 
 PROFILES = ("standard", "full", "quick")
+# Each kind, with the options that it cannot do without.
+KINDS = {
+    "table": (),
+    "statistics": (),
+    "curves": ("metric",),
+    "sweep": ("x", "lines"),
+    "drawings": ("nodes", "across"),
+    "effects": ("share", "places"),
+}
 Key = tuple[str, str]  # row, column
 
 
-@dataclass(frozen=True)
+@dataclass
+class Measure:
+    metric: str
+    label: str = ""
+    at: Any = None  # a curve's point, or "mean"; for accuracy, one of `test_on`
+    scale: float = 1
+    format: str = ".3f"
+    mean_only: bool = False
+    worst: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            format(0.5, self.format)
+        except ValueError:
+            raise GnnxaiError(f"format must be one such as .3f; got {self.format!r}.") from None
+
+
+@dataclass
+class Rule:
+    """An empty `skip` or `note` leaves that of earlier rules, and None clears it."""
+
+    rows: list[str] | None = None
+    columns: list[str] | None = None
+    set: str = ""
+    targets: list[int] | None = None
+    skip: str | None = ""
+    note: str | None = ""
+
+    def __post_init__(self) -> None:
+        if self.targets is not None:
+            distinct = 0 < len(self.targets) == len({*self.targets})
+            require(distinct, f"targets must be different seeds; got {self.targets}.")
+
+    def picks(self, row: str, column: str) -> bool:
+        pairs = (row, self.rows), (column, self.columns)
+        return all(names is None or name in names for name, names in pairs)
+
+
+@dataclass
+class Profiles:
+    standard: list[Rule] = field(default_factory=list)
+    full: list[Rule] = field(default_factory=list)
+    quick: list[Rule] = field(default_factory=list)
+
+
+@dataclass
+class Comparison:
+    row: str
+    measure: Measure
+    above: Any = None  # a row or a number, or a list of those
+    below: Any = None
+    column: str | None = None
+    other_column: str | None = None
+
+    def __post_init__(self) -> None:
+        one_side = (self.above is None) != (self.below is None)
+        valid = self.others and all(isinstance(o, str | int | float) for o in self.others)
+        require(one_side and valid, f"The test of {self.row!r} needs either `above` or `below`.")
+
+    @property
+    def others(self) -> list[Any]:
+        given = self.below if self.above is None else self.above
+        return given if isinstance(given, list) else [given]
+
+
+@dataclass
+class Claim:
+    text: str
+    tests: list[Comparison]
+    columns: list[str] | None = None
+    consistency: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.tests, f"The claim {self.text!r} has no tests.")
+
+
+@dataclass
+class Options:
+    metric: str | None = None
+    xlabel: str | None = None
+    ylabel: str | None = None
+    panels: list[list[str]] = field(default_factory=list)
+    x: list[float] = field(default_factory=list)
+    lines: dict[str, list[str]] = field(default_factory=dict)
+    nodes: int | None = None
+    across: int | None = None
+    seeds: int | None = None
+    top: int | None = None
+    share: float | None = None
+    shrink: float = 1
+    places: int | None = None
+    directed: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for name in ("nodes", "across", "seeds", "top", "places"):
+            if getattr(self, name) is not None:
+                require_count(f"options.{name}", getattr(self, name))
+        require(self.shrink > 0, "options.shrink must be above 0.")
+        for line, rows in self.lines.items():
+            fits = len(rows) in (1, len(self.x))
+            require(fits, f"options.lines.{line} must have one row, or one for each of options.x.")
+
+
+@dataclass
 class Cell:
     overrides: list[str]
     targets: list[int]
@@ -21,10 +139,8 @@ class Cell:
     note: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Experiment:
-    """See docs/reproducing.md for the keys."""
-
     name: str
     profile: str
     title: str
@@ -32,32 +148,87 @@ class Experiment:
     rows: dict[str, str]
     columns: dict[str, str]
     base: str = ""
-    rules: list[dict[str, Any]] = field(default_factory=list)
-    profiles: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    measures: list[dict[str, Any]] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    profiles: Profiles = field(default_factory=Profiles)
+    measures: list[Measure] = field(default_factory=list)
     published: dict[str, dict[str, Any]] = field(default_factory=dict)
-    claims: list[dict[str, Any]] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
-    options: dict[str, Any] = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
 
     @staticmethod
-    def load(path: Path, profile: str) -> "Experiment":
+    def load(path: Path, profile: str, added: Iterable[str] = ()) -> "Experiment":
+        """Read and check a file. Each of the `added` explainers gets a row."""
         require_choice("profile", profile, PROFILES)
         try:
             content: Any = OmegaConf.to_container(OmegaConf.load(path), resolve=True)
-            return Experiment(name=path.stem, profile=profile, **content)
+            content = {**content}
         except Exception as error:
             raise GnnxaiError(f"{path} is not an experiment file: {error}") from error
+        with suppress(TypeError, AttributeError, KeyError):  # the check below names a wrong shape
+            for claim in content["claims"]:
+                shared = claim.pop("measure", {})
+                for test in claim["tests"]:
+                    test["measure"] = shared | test.get("measure", {})
+        try:
+            require(not {"name", "profile"} & set(content), "`name` and `profile` are not keys.")
+            found = checked(Experiment, content | {"name": path.stem, "profile": profile})
+            found = replace(found, rows=found.rows | {name: f"explainer={name}" for name in added})
+            found._check()
+        except GnnxaiError as error:
+            raise GnnxaiError(f"{path}: {error}") from error
+        return found
+
+    @property
+    def active_rules(self) -> list[Rule]:
+        """The shared rules, then the profile's."""
+        return [*self.rules, *getattr(self.profiles, self.profile)]
+
+    def _check(self) -> None:
+        """That the keys agree with each other."""
+        options = self.options
+        require_choice("kind", self.kind, KINDS)
+        require(self.rows and self.columns, "rows and columns must not be empty.")
+        for name in KINDS[self.kind]:
+            require(getattr(options, name), f"kind: {self.kind} needs options.{name}.")
+        require(self.kind != "sweep" or self.measures, "kind: sweep needs a measure.")
+        sized = self.kind != "drawings" or options.top or options.share
+        require(sized, "kind: drawings needs options.top or options.share.")
+
+        tests = [test for claim in self.claims for test in claim.tests]
+        rows = [o for test in tests for o in (test.row, *test.others) if isinstance(o, str)]
+        rows += [row for group in (*options.panels, *options.lines.values()) for row in group]
+        columns = [c for test in tests for c in (test.column, test.other_column) if c]
+        columns += [column for claim in self.claims for column in claim.columns or ()]
+        for what, names, known in (("row", rows, self.rows), ("column", columns, self.columns)):
+            for name in names:
+                require(name in known, f"There is no {what} {name!r}.")
+
+        # These may name a row that only `add=` brings, so they are no error.
+        rules = self.active_rules
+        unused = {*self.published, *(r for rule in rules for r in rule.rows or ())} - {*self.rows}
+        named = [*self.published.values(), *(rule.columns or () for rule in rules)]
+        unused |= {column for names in named for column in names} - {*self.columns}
+        for name in sorted(unused):
+            log.warning(
+                "%s has no row or column %r, which a rule or a value names.", self.name, name
+            )
+        self.cells()
 
     def cell(self, row: str, column: str) -> Cell:
-        """The base, column and row, then each rule that matches: the shared, then the profile's."""
-        parts = [self.base, self.columns[column], self.rows[row]]
-        found: dict[str, Any] = {"targets": [0], "skip": None, "note": None}
-        for rule in [*self.rules, *self.profiles.get(self.profile, [])]:
-            if row in rule.get("rows", [row]) and column in rule.get("columns", [column]):
-                parts.append(rule.get("set", ""))
-                found |= {key: rule[key] for key in found if key in rule}
-        return Cell([item for part in parts for item in shlex.split(part)], **found)
+        """The base, column and row, then each rule that matches."""
+        parts, targets = [self.base, self.columns[column], self.rows[row]], [0]
+        skip = note = None
+        for rule in self.active_rules:
+            if rule.picks(row, column):
+                parts.append(rule.set)
+                targets = rule.targets or targets
+                skip = skip if rule.skip == "" else rule.skip
+                note = note if rule.note == "" else rule.note
+        try:
+            return Cell([item for part in parts for item in shlex.split(part)], targets, skip, note)
+        except ValueError as error:
+            raise GnnxaiError(f"The overrides of {row!r} on {column!r}: {error}.") from error
 
     def cells(self) -> dict[Key, Cell]:
         return {

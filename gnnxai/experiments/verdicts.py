@@ -1,12 +1,12 @@
 """A verdict on each claim, from paired t-intervals."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gnnxai.experiments.intervals import FAILS, HOLDS, OPEN, decide, interval
-from gnnxai.experiments.results import Measure, Outcome, Results
-from gnnxai.experiments.spec import Experiment
+from gnnxai.experiments.results import Outcome, Results
+from gnnxai.experiments.spec import Claim, Experiment, Measure
 
 
 class Verdict(NamedTuple):
@@ -35,43 +35,40 @@ def _differences(
     return found[~np.isnan(found)], single
 
 
-def _judge(claim: dict[str, Any], column: str, results: Results) -> tuple[str, str]:
+def _judge(claim: Claim, column: str, results: Results) -> tuple[str, str]:
     """Every comparison must hold. The evidence is the one that comes off worst."""
     found, one_target = [], False
-    for test in claim["tests"]:
-        measure, sign = (
-            claim.get("measure", {}) | test.get("measure", {}),
-            1 if "above" in test else -1,
-        )
-        own_column = test.get("column", column)
-        first, others = results[test["row"], own_column], test.get("above", test.get("below"))
-        for other in others if isinstance(others, list) else [others]:
-            other_column = test.get("other_column", own_column)
+    for test in claim.tests:
+        measure, sign = test.measure, -1 if test.above is None else 1
+        own_column = test.column or column
+        first = results[test.row, own_column]
+        for other in test.others:
+            other_column = test.other_column or own_column
             second = results[other, other_column] if isinstance(other, str) else float(other)
             for side in (first, second):
                 if isinstance(side, Outcome) and not side.records:
                     return str(side.note), ""
-            if claim.get("consistency"):
+            if claim.consistency:
                 for flag in ("collapsed", "deterministic"):
                     if first.count(flag):
                         return (
                             OPEN,
-                            f"{test['row']} is {flag} on {first.count(flag)} target(s)",
+                            f"{test.row} is {flag} on {first.count(flag)} target(s)",
                         )
             differences, single = _differences(first, second, measure)
             one_target |= single
             if not len(differences):
-                return OPEN, f"{measure['metric']} is undefined"
-            mean, low, high = interval(differences * measure.get("scale", 1))
+                return OPEN, f"{measure.metric} is undefined"
+            mean, low, high = interval(differences * measure.scale)
             verdict = decide(low, high) if sign > 0 else decide(-high, -low)
-            names = [str(test["row"]), str(other)]
-            if "column" in test or "other_column" in test:
+            names = [str(test.row), str(other)]
+            if test.column or test.other_column:
                 names = [
                     f"{names[0]} ({own_column})",
                     f"{other} ({other_column})" if isinstance(other, str) else names[1],
                 ]
             text = (
-                f"{measure['metric']}, {' − '.join(names)}: {mean:+.3g} "
+                f"{measure.metric}, {' − '.join(names)}: {mean:+.3g} "
                 f"[{low:.3g}, {high:.3g}] over {len(differences)} "
                 + ("instances" if single and len(differences) > 1 else "target(s)")
             )
@@ -82,7 +79,7 @@ def _judge(claim: dict[str, Any], column: str, results: Results) -> tuple[str, s
 
 def verdicts(experiment: Experiment, results: Results) -> list[Verdict]:
     return [
-        Verdict(experiment.name, claim["text"], column, *_judge(claim, column, results))
+        Verdict(experiment.name, claim.text, column, *_judge(claim, column, results))
         for claim in experiment.claims
-        for column in claim.get("columns", experiment.columns)
+        for column in (experiment.columns if claim.columns is None else claim.columns)
     ]

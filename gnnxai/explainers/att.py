@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -47,7 +48,20 @@ class _Network(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class Attention(Learned):
-    """Trains on the wider data for `steps` updates. Its scores do not depend on the class."""
+    """An edge scores its mean attention in a GAT that is trained on the target's predictions.
+
+    It trains on the wider data, and its scores do not depend on the class.
+
+    Args:
+        steps: Updates of Adam.
+        lr: Adam's rate.
+        hidden: The width of each head.
+        heads: Attention heads per layer.
+        layers: The depth of the network.
+        batch_size: Graphs per update.
+    """
+
+    fits_classes: ClassVar[bool | None] = False
 
     steps: int = 500
     lr: float = 0.01
@@ -80,6 +94,11 @@ class Attention(Learned):
             return network
 
         return train
+
+    def blank(self, weights: dict[str, Tensor]) -> nn.Module:
+        outputs, width = weights["head.weight"].shape
+        pools = width > self.hidden * self.heads
+        return _Network(weights["embed.weight"].size(1), outputs, pools, self)
 
     def score(
         self, network: nn.Module, target: Target, instances: Instances, classes: Tensor

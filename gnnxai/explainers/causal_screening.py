@@ -1,6 +1,7 @@
 """Causal Screening (Wang et al.), exact: every remaining edge is tried at every step."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import item_keys, seed_keys
-from gnnxai.core.scores import Scores
+from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import (
     UnsupportedError,
     require_choice,
@@ -25,13 +26,17 @@ from gnnxai.explainers.shared.trials import copies
 SECONDS_PER_COST = 2e-7  # a rough figure for a small model on one core
 
 
+def _doubts(found: Selection) -> dict[Doubt, Tensor]:
+    return {Doubt.UNDEFINED: found.undefined[None]}
+
+
 @dataclass(frozen=True, kw_only=True)
 class CausalScreening(Explainer):
     """Scores encode the order of selection; `effects` are the changes in log p(class).
 
     Args:
         k: Stop after this many. What was not chosen scores 0 and has no effect (NaN).
-        drop_isolated: Whether a subgraph loses the nodes that have none of its edges.
+        drop_isolated: Whether a subgraph loses the nodes that lost their last edge.
         screen: "edges", "nodes" or "features" (columns of `x`).
         candidates: Try only this many random candidates a step. The result is then approximate.
         threshold: An edge is strong if its effect is larger than this in size, redundant if it
@@ -39,6 +44,8 @@ class CausalScreening(Explainer):
         max_edges: Refuse an instance that costs more than screening this many edges in full.
         reuse: Carry effects over between steps where the model allows. The result is the same.
     """
+
+    deletes_edges: ClassVar[bool] = True
 
     k: int | None = None
     drop_isolated: bool = True
@@ -93,7 +100,7 @@ class CausalScreening(Explainer):
     ) -> Scores:
         reach = None
         if self.reuse and self.screen == "edges" and self.candidates is None:
-            reach = local_reach(target, instances, self.drop_isolated)
+            reach = local_reach(target, instances, target.drops(self.drop_isolated))
 
         def score(part: Instances, wanted: Tensor) -> Scores:
             kind = {"edges": self._edges, "nodes": self._nodes, "features": self._features}
@@ -119,7 +126,7 @@ class CausalScreening(Explainer):
     ) -> Scores:
         trial = edge_trial(target, part, part.unit, self.drop_isolated)
         if reach is not None:
-            trial = LocalTrial(target, part, self.drop_isolated, reach)
+            trial = LocalTrial(target, part, target.drops(self.drop_isolated), reach)
         try:
             found = self._select(target, trial, part.unit_ptr, part.unit_keys, classes, seed)
         except NotLocalError:
@@ -127,7 +134,7 @@ class CausalScreening(Explainer):
         groups = torch.where(found.earlier > self.threshold, 1, 2)
         groups = groups.masked_fill(found.effects.abs() > self.threshold, 0)
         groups = groups.masked_fill(found.effects.isnan(), 3)
-        return Scores(found.scores[None], found.effects[None], groups[None])
+        return Scores(found.scores[None], found.effects[None], groups[None], doubts=_doubts(found))
 
     def _nodes(
         self, target: Target, part: Instances, classes: Tensor, seed: int | None, _: int | None
@@ -144,8 +151,8 @@ class CausalScreening(Explainer):
             for run, copy, nodes, edges in copies(graph, owner):
                 inside = there[nodes] | (item[nodes] == added[run][copy.batch])
                 kept = copy.keep(inside[copy.edge_index].all(0) | (part.unit[edges] < 0))
-                if graph.centre is None and self.drop_isolated and added[0] >= 0:
-                    kept = kept.keep_nodes(inside)
+                if graph.centre is None and target.drops(self.drop_isolated) and added[0] >= 0:
+                    kept = kept.keep_nodes(inside | copy.pointed_at)
                 logits.append(target.run(kept).logits)
             return torch.cat(logits)
 
@@ -157,7 +164,10 @@ class CausalScreening(Explainer):
         nodes = torch.ones_like(free, dtype=torch.float32).masked_scatter(free, found.scores)
         effects = torch.full_like(nodes, torch.nan).masked_scatter(free, found.effects)
         return Scores(
-            nodes[part.unit_ends].amin(0)[None], nodes=nodes[None], node_effects=effects[None]
+            nodes[part.unit_ends].amin(0)[None],
+            nodes=nodes[None],
+            node_effects=effects[None],
+            doubts=_doubts(found),
         )
 
     def _features(
@@ -183,4 +193,5 @@ class CausalScreening(Explainer):
             found.scores.new_zeros(1, part.num_units),
             features=found.scores[items][None],
             feature_effects=found.effects[items][None],
+            doubts=_doubts(found),
         )

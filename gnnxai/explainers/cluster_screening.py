@@ -1,6 +1,7 @@
 """Algorithm 2 of Causal Screening: screen the super-edges between clusters of nodes."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -38,10 +39,15 @@ class ClusterScreening(Explainer):
     """An edge scores z_u · z_v, with Z = XH. Its `effects` entry is its super-edge's effect.
 
     Args:
-        steps, lr: Of Adam on each graph's own DiffPool assignment X.
+        clusters: The groups of nodes, between which the super-edges run.
+        steps: Updates of Adam on each graph's own DiffPool assignment X.
+        lr: Adam's rate.
         normalize_link: Divide DiffPool's link loss by N², as PyG and the authors' code do.
             On a large graph the entropy term then outweighs it.
+        drop_isolated: Whether a subgraph loses the nodes that lost their last edge.
     """
+
+    deletes_edges: ClassVar[bool] = True
 
     clusters: int = 10
     steps: int = 150

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -31,11 +32,15 @@ def _inputs(target: Target, instances: Instances, classes: Tensor) -> Tensor:
 
 
 class _Network(nn.Module):
-    def __init__(self, inputs: Tensor, hidden: int) -> None:
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: Tensor, std: Tensor, hidden: int) -> None:
         super().__init__()
-        self.mean, self.std = column_scale(inputs)
+        self.register_buffer("mean", mean.clone())
+        self.register_buffer("std", std.clone())
         self.layers = nn.Sequential(
-            *(nn.Linear(inputs.size(1), hidden), nn.ReLU()),
+            *(nn.Linear(len(mean), hidden), nn.ReLU()),
             *(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1)),
         )
 
@@ -45,7 +50,18 @@ class _Network(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class CXPlain(Learned):
-    """One softmax-output network, fitted by KL to each instance's share of the loss increases."""
+    """One network, fitted by KL to each edge's share of its instance's leave-one-out losses.
+
+    An instance's scores add up to 1.
+
+    Args:
+        epochs: Passes over the instances.
+        lr: Adam's rate.
+        hidden: The width of the network.
+        batch_size: Instances per update.
+    """
+
+    deletes_edges: ClassVar[bool] = True
 
     epochs: int = 100
     lr: float = 0.01
@@ -67,7 +83,7 @@ class CXPlain(Learned):
         inputs = _inputs(target, instances, classes)
 
         def train() -> nn.Module:
-            network = built(lambda: _Network(inputs, self.hidden), instances.device)
+            network = built(lambda: _Network(*column_scale(inputs), self.hidden), instances.device)
             optimiser = torch.optim.Adam(network.parameters(), self.lr, fused=True)
             for _ in range(self.epochs if len(inputs) else 0):
                 for index in shuffled(count, instances.device).split(self.batch_size):
@@ -77,6 +93,9 @@ class CXPlain(Learned):
             return network
 
         return train
+
+    def blank(self, weights: dict[str, Tensor]) -> nn.Module:
+        return _Network(weights["mean"], weights["std"], self.hidden)
 
     def score(
         self, network: nn.Module, target: Target, instances: Instances, classes: Tensor

@@ -177,7 +177,7 @@ class DeepLIFT(Explainer):
         if not ((found - (end - start)).abs() <= TOLERANCE * (1 + (end - start).abs())).all():
             raise UnsupportedError(
                 "DeepLIFT's attributions do not add up for this model: it has a step with no "
-                "rescale rule, such as attention. IntegratedGradients would work."
+                "rescale rule, such as attention. IntegratedGradients needs no such rule."
             )
         units = (
             part.to_units(parts[1]) / part.unit_size if edges else parts[0][part.unit_ends].mean(0)

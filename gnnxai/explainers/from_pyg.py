@@ -14,7 +14,7 @@ from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seed_keys, seeded
-from gnnxai.core.system.errors import UnsupportedError, require
+from gnnxai.core.system.errors import UnsupportedError, require, require_choice
 from gnnxai.core.system.progress import progress
 
 
@@ -35,9 +35,13 @@ class _Adapter(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class FromPyG(Explainer):
-    """Runs a copy of `algorithm` on one instance at a time. Tied directions get their mean.
+    """Runs a copy of a PyG algorithm on one instance at a time. Tied directions get their mean.
 
     PyG's PGExplainer is first trained on the explained instances, once per seed.
+
+    Args:
+        algorithm: Any `ExplainerAlgorithm` that gives an edge mask.
+        node_mask_type: Passed to PyG's `Explainer`, for algorithms that need one.
     """
 
     uses_masks: ClassVar[bool] = True
@@ -48,6 +52,8 @@ class FromPyG(Explainer):
     def __post_init__(self) -> None:
         known = isinstance(self.algorithm, pyg.ExplainerAlgorithm)
         require(known, f"algorithm must be a PyG ExplainerAlgorithm; got {self.algorithm!r}.")
+        kind = getattr(self.node_mask_type, "value", self.node_mask_type)  # PyG has an enum too
+        require_choice("node_mask_type", kind, (None, "object", "common_attributes", "attributes"))
 
     def check(self, target: Target, instances: Instances) -> None:
         target.require_masks(f"PyG's {type(self.algorithm).__name__}")

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -17,14 +17,14 @@ from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops import segments
-from gnnxai.core.ops.seeding import built
+from gnnxai.core.ops.seeding import built, stream
 from gnnxai.core.ops.segments import gram_norm, total
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import require_count, require_number
 from gnnxai.explainers.shared.features import hops_from_centre, node_features
 from gnnxai.explainers.shared.learned import Learned, descend, shuffled
 from gnnxai.explainers.shared.skeleton import skeleton, smooth
-from gnnxai.explainers.shared.trials import leave_one_out
+from gnnxai.explainers.shared.trials import leave_one_out, losses
 
 COLOURS = 61
 
@@ -61,8 +61,8 @@ def distill(target: Target, instances: Instances, classes: Tensor, size: int) ->
         index = owner[tried]
         part, units = instances.select(index), instances.units_of(index)
         remains = _main_component(part, kept[units] & (turn[units] != step))
-        logits = target.predict(part.graph.keep(part.to_edges(remains), drop_isolated=True))
-        excess = -target.support(logits.double(), classes[index]) - best[index]
+        logits = target.predict(part.graph.keep(part.to_edges(remains), target.drops(True)))
+        excess = losses(target, logits.double(), classes[index], part.ids) - best[index]
         kept[tried], weights[tried] = excess > 0, excess.clamp(min=0)
         best[index] += excess.clamp(max=0)
 
@@ -106,7 +106,9 @@ class _Encoder(nn.Module):
     def forward(self, batch: _Batch) -> Tensor:
         h = self.second(smooth(batch.graph, self.first(batch.features).relu())).relu()
         mean, log_std = self.latent(smooth(batch.graph, h)).chunk(2, dim=1)
-        return mean + torch.randn_like(mean) * (log_std - 2).exp() if self.training else mean
+        if not self.training:
+            return mean
+        return mean + torch.randn(mean.shape, **stream()).to(mean) * (log_std - 2).exp()
 
 
 def _inner(z: Tensor, ends: Tensor) -> Tensor:
@@ -123,14 +125,18 @@ def _loss(z: Tensor, batch: _Batch, weights: Tensor) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class Gem(Learned):
-    """A setting left at None takes the authors' value for the task.
+    """An edge scores the inner product of its ends' codes.
+
+    A setting left at None takes the authors' value for the task.
 
     Args:
         size: K, the edges that distillation keeps: 6 for nodes, 20 for graphs.
-        epochs: 100 or 300.
-        lr: 0.003 or 0.01.
-        batch_size: 32 or 128.
+        epochs: Passes over the instances: 100 or 300.
+        lr: Adam's rate: 0.003 or 0.01.
+        batch_size: Instances per update: 32 or 128.
     """
+
+    deletes_edges: ClassVar[bool] = True
 
     size: int | None = None
     epochs: int | None = None
@@ -180,6 +186,9 @@ class Gem(Learned):
             return network
 
         return train
+
+    def blank(self, weights: dict[str, Tensor]) -> nn.Module:
+        return _Encoder(weights["first.weight"].size(1))
 
     def score(
         self, network: nn.Module, target: Target, instances: Instances, classes: Tensor

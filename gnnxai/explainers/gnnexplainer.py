@@ -1,9 +1,10 @@
 """GNNExplainer (Ying et al. 2019): a free mask per instance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -11,8 +12,8 @@ from gnnxai.core.explainer import Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import normal, seed_keys
-from gnnxai.core.ops.segments import total
-from gnnxai.core.scores import Scores
+from gnnxai.core.ops.segments import rank_correlation, total
+from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import require_choice
 from gnnxai.explainers.shared.adam import Adam
 from gnnxai.explainers.shared.features import float_features
@@ -21,11 +22,28 @@ from gnnxai.explainers.shared.mask_learning import MaskLearner, Objective
 
 @dataclass(frozen=True, kw_only=True)
 class GNNExplainer(MaskLearner):
-    """`feature_mask` also learns one mask over the feature columns of each instance.
+    """Learns a mask for each instance. Scores are its values, in [0, 1].
 
     Under the penalty the mask starts from noise. Under a budget it starts from zero logits, so
     every seed gives the same scores.
+
+    Args:
+        epochs: Steps of Adam.
+        lr: Adam's rate. None is 0.01, or 0.05 under a budget.
+        weight_decay: Adam's weight decay.
+        mask: "message" scales messages and keeps the normalisers, as PyG does. "weight"
+            renormalises, so that 0 equals deletion. None is "message", except under a budget
+            where all nodes of an instance's graph have the same features.
+        loss: "ce" is cross-entropy with the explained class. "l1" is the L1 distance to the
+            original log-probabilities.
+        loss_weight: The factor of that loss.
+        align: An alignment from `gnnxai.align`, or None.
+        sparsity: A rule from `gnnxai.sparsity`.
+        feature_mask: Also learn one mask over the feature columns of each instance, which becomes
+            `feature_scores`.
     """
+
+    fits_classes: ClassVar[bool | None] = False
 
     feature_mask: bool = False
 
@@ -35,7 +53,7 @@ class GNNExplainer(MaskLearner):
 
     @property
     def fitted(self) -> bool:
-        return self.align is None or self.align.fitted
+        return self.align is None or self.fit_record is not None
 
     def check(self, target: Target, instances: Instances) -> None:
         super().check(target, instances)
@@ -43,28 +61,44 @@ class GNNExplainer(MaskLearner):
             float_features(instances, "A feature mask", flat=True)
 
     def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
-        return replace(self, align=self.fit_aligner(target, instances))
+        return self.aligned(target, instances)
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
-        seeds = seeds[:1] if self.budgeted else seeds
-        return in_chunks(
-            partial(self._optimise, target, seeds=seeds), instances, classes, len(seeds)
-        )
+        seeds = seeds[:1] if self.rule.starts_level else seeds
+        varied, plain = (self.meaning(target, featureless) for featureless in (False, True))
+
+        def optimised(part: Instances, wanted: Tensor, meaning: str) -> Scores:
+            optimise = partial(self._optimise, target, seeds=seeds, meaning=meaning)
+            return in_chunks(optimise, part, wanted, len(seeds))
+
+        if varied == plain or instances.graph.featureless.all():
+            return optimised(instances, classes, plain)
+        if not instances.graph.featureless.any():
+            return optimised(instances, classes, varied)
+        # Each instance takes the meaning that suits its own graph.
+        groups = [(instances.graph.featureless == kind).nonzero()[:, 0] for kind in (False, True)]
+        parts = [
+            optimised(instances.select(index), classes[index], meaning)
+            for index, meaning in zip(groups, (varied, plain), strict=True)
+        ]
+        order = torch.cat(groups)
+        return Scores.join(parts).select(instances.select(order), order.argsort())
 
     def _optimise(
-        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
+        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds, meaning: str
     ) -> Scores:
-        objective = Objective(self, target, instances, classes, len(seeds))
+        objective = Objective(self, target, instances, classes, len(seeds), meaning)
         graph = objective.instances.graph
         nodes = total(instances.candidate_nodes.float(), instances.graph.batch, len(instances))
-        spread = 0 if self.budgeted else (2 / nodes).sqrt()[instances.unit_owner]
-        logits = (normal(seed_keys(instances.unit_keys, seeds)) * spread).requires_grad_()
+        spread = 0 if self.rule.starts_level else (2 / nodes).sqrt()[instances.unit_owner]
+        start = normal(seed_keys(instances.unit_keys, seeds)) * spread
+        logits = start.clone().requires_grad_()
         x = graph.attribute("x") if self.feature_mask else None
         columns = logits.new_zeros(len(graph), 0 if x is None else x.size(1), requires_grad=True)
 
-        lr = self.lr if self.lr is not None else 0.05 if self.budgeted else 0.01
+        lr = self.rule.rate if self.lr is None else self.lr
         optimiser = Adam([logits, columns], lr, self.weight_decay)
         for step in range(self.epochs if instances.num_units or x is not None else 0):
             if x is None:
@@ -77,6 +111,14 @@ class GNNExplainer(MaskLearner):
             loss.backward()
             optimiser.step()
 
-        scores = self.sparsity.scores(logits.detach().flatten(), objective.instances)
+        scores = self.rule.scores(logits.detach().flatten(), objective.instances)
         features = columns.detach().sigmoid().unflatten(0, (len(seeds), -1))
-        return Scores(scores.view_as(logits), features=None if x is None else features)
+        likeness = rank_correlation(start, logits.detach(), instances.unit_owner, len(instances))
+        doubts = {
+            # Fewer than five edges keep their order by chance too often.
+            Doubt.UNMOVED: (likeness > 0.99) & (instances.unit_ptr.diff() >= 5),
+            Doubt.UNREACHED: objective.unreached().view(len(seeds), -1),
+        }
+        return Scores(
+            scores.view_as(logits), features=None if x is None else features, doubts=doubts
+        )

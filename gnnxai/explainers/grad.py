@@ -11,12 +11,16 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import require_choice
-from gnnxai.explainers.shared.gradients import edge_gradient, edge_values
+from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, faint
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grad(Explainer):
-    """sigmoid(|g_uv| + |g_vu|), with g the gradient of the loss by the adjacency."""
+    """sigmoid(|g_uv| + |g_vu|), with g the gradient of the loss by the adjacency.
+
+    Args:
+        mask: What a weight means: "message" keeps the normalisers, and "weight" renormalises.
+    """
 
     uses_masks: ClassVar[bool] = True
 
@@ -34,6 +38,7 @@ class Grad(Explainer):
         def score(part: Instances, wanted: Tensor) -> Scores:
             ones = edge_values(part.graph, False)
             gradient = edge_gradient(target, part.graph, wanted, ones, False, self.mask)
-            return Scores(part.to_units(gradient.T.abs().double()).sigmoid())
+            sizes = part.to_units(gradient.T.abs().double())
+            return Scores(sizes.sigmoid(), doubts=faint(target, part, wanted, sizes[0]))
 
         return in_chunks(score, instances, classes)

@@ -9,13 +9,16 @@ from gnnxai.core.explainer import Explainer, Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import total
-from gnnxai.core.scores import Scores
+from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import UnsupportedError
 
 
 @dataclass(frozen=True, kw_only=True)
 class GradCAM(Explainer):
-    """The last layer's channels, weighted by their mean gradient; an edge averages its ends."""
+    """The last layer's channels, weighted by their mean gradient, as `node_scores`.
+
+    An edge scores the mean of its ends.
+    """
 
     def check(self, target: Target, instances: Instances) -> None:
         target.require_masks("GradCAM")
@@ -33,9 +36,12 @@ class GradCAM(Explainer):
             last = output.embeddings[-1]
             (gradient,) = torch.autograd.grad(target.margin(output.logits, wanted).sum(), last)
             weights = total(gradient.flatten(1).T, graph.batch, len(part))
+            # Under a norm over the graph the nodes' gradients cancel, and only rounding is left.
+            sizes = total(gradient.flatten(1).T.abs(), graph.batch, len(part))
+            doubts = {Doubt.FAINT: (weights.abs().amax(0) <= 1e-5 * sizes.amax(0))[None]}
             weights = weights / total(counted.float(), graph.batch, len(part))
             nodes = (last.detach().flatten(1) * weights.T[graph.batch]).sum(1).relu()
-            return Scores(nodes[part.unit_ends].mean(0)[None], nodes=nodes[None])
+            return Scores(nodes[part.unit_ends].mean(0)[None], nodes=nodes[None], doubts=doubts)
 
         # A model that is run one instance at a time has no joint embedding to differentiate.
         return in_chunks(score, instances, classes, limit=None if target.traits.batchable else 1)

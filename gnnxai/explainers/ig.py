@@ -10,9 +10,17 @@ from gnnxai.core.engine.call import MEANINGS
 from gnnxai.core.explainer import Explainer, Seeds, in_chunks, tile
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
-from gnnxai.core.scores import Scores
+from gnnxai.core.ops.segments import total
+from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import require_choice, require_count
-from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, uses_edge_features
+from gnnxai.explainers.shared.gradients import (
+    edge_gradient,
+    edge_values,
+    explained_output,
+    faint,
+    logits_at,
+    uses_edge_features,
+)
 
 STEPS_PER_PASS = 20
 
@@ -22,7 +30,13 @@ class IntegratedGradients(Explainer):
     """The midpoint rule from zero edge features (or else zero edge weights) to the input.
 
     The reference keeps the node features. An instance's scores add up to the change in
-    log p(class); two tied directions each show the mean of their attributions.
+    log p(class), or the result warns; two tied directions each show the mean of their attributions.
+
+    Args:
+        steps: Points along the path.
+        edge_input: "features" varies `edge_attr`, and "weights" a weight per edge. "auto" takes
+            the features if the model reads them.
+        mask: What a weight means: "message" keeps the normalisers, and "weight" renormalises.
     """
 
     uses_masks: ClassVar[bool] = True
@@ -38,6 +52,22 @@ class IntegratedGradients(Explainer):
     def check(self, target: Target, instances: Instances) -> None:
         if not uses_edge_features(target, instances, self.edge_input):
             target.require_masks("IntegratedGradients", self.mask)
+
+    @torch.no_grad()
+    def _incomplete(
+        self, target: Target, part: Instances, classes: Tensor, shares: Tensor, features: bool
+    ) -> Tensor:
+        """Per instance, whether the sum misses the change by more than a tenth."""
+        values = edge_values(part.graph, features)
+        context = (part.unit < 0).view(-1, *[1] * (values.dim() - 1))
+        end, start = (
+            explained_output(
+                target, logits_at(target, part.graph, at, features, self.mask), classes
+            )
+            for at in (values, values * context)
+        )
+        found, moved = total(torch.stack([shares, shares.abs()]), part.unit_owner, len(part))
+        return ~((found - (end - start)).abs() <= 0.1 * (end - start).abs() + 0.01 * moved + 1e-6)
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
@@ -57,6 +87,13 @@ class IntegratedGradients(Explainer):
                 )
                 moved = (gradient * values.reshape(gradient.shape)).sum(1)
                 attribution += copies.to_units(moved).view(len(points), part.num_units).sum(0)
-            return Scores((attribution / (self.steps * part.unit_size)).float()[None])
+            shares = attribution / self.steps
+            doubts = faint(target, part, wanted, shares.abs())
+            doubts[Doubt.INCOMPLETE] = self._incomplete(target, part, wanted, shares, features)[
+                None
+            ]
+            return Scores(
+                (attribution / (self.steps * part.unit_size)).float()[None], doubts=doubts
+            )
 
         return in_chunks(score, instances, classes, min(self.steps, STEPS_PER_PASS))

@@ -1,12 +1,13 @@
 """A rule that sees neither the model nor ground truth. A method that ties it has shown nothing."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
 from gnnxai.core.explainer import Explainer, Seeds, population
+from gnnxai.core.fit import Fit
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
@@ -35,11 +36,11 @@ def _pairs(graph: Graph, ends: Tensor) -> Tensor:
 class Prior(Explainer):
     """Nearness to the centre for nodes; rarity of an edge's pair of node types for graphs."""
 
-    seen: Tensor | None = field(default=None, repr=False, compare=False)
+    fits_classes: ClassVar[bool | None] = False
 
     @property
     def fitted(self) -> bool:
-        return self.seen is not None
+        return self.fit_record is not None
 
     def check(self, target: Target, instances: Instances) -> None:
         if target.task == "graph" and not _is_typed(instances.graph.store.node.get("x")):
@@ -49,16 +50,15 @@ class Prior(Explainer):
         if target.task == "node":
             return self
         graph = population(instances)
-        return replace(self, seen=_pairs(graph, graph.edge_index).sort().values)
+        return self.with_fit(Fit(weights={"seen": _pairs(graph, graph.edge_index).sort().values}))
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Tensor:
         if target.task == "node":
             return 1 / (1 + hops_from_centre(instances.graph)[instances.unit_ends].sum(0))
-        assert self.seen is not None
+        assert self.fit_record is not None
+        seen = self.fit_record.weights["seen"].to(instances.device)
         pairs = _pairs(instances.graph, instances.unit_ends)
-        count = torch.searchsorted(self.seen, pairs, right=True) - torch.searchsorted(
-            self.seen, pairs
-        )
-        return -((count + 1) / (len(self.seen) + 1)).log()
+        count = torch.searchsorted(seen, pairs, right=True) - torch.searchsorted(seen, pairs)
+        return -((count + 1) / (len(seen) + 1)).log()

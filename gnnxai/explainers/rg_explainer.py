@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -11,8 +12,8 @@ from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Output, Target
 from gnnxai.core.ops import segments
-from gnnxai.core.ops.seeding import built
-from gnnxai.core.system.errors import require_count, require_number
+from gnnxai.core.ops.seeding import built, stream
+from gnnxai.core.system.errors import require, require_count, require_number
 from gnnxai.core.system.progress import progress
 from gnnxai.explainers.shared.features import (
     embeddings,
@@ -22,12 +23,16 @@ from gnnxai.explainers.shared.features import (
 )
 from gnnxai.explainers.shared.learned import Learned, descend, shuffled
 from gnnxai.explainers.shared.skeleton import skeleton, smooth
-from gnnxai.explainers.shared.trials import copies
+from gnnxai.explainers.shared.trials import copies, losses
 
 MAX_COST = 1_000_000  # of the episodes that are held at once
 MAX_NODES = 20
 OUTSIDE = 10**6
 WIDTH = 64
+
+
+def _draws(like: Tensor) -> Tensor:
+    return torch.rand(like.shape, **stream()).to(like)
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Episodes:
         """A random breadth-first order from the seed, cut at `hops` and at `sizes` nodes."""
         graph = self.graph
         distance = hops_from_centre(graph, hops + 1)
-        shuffle = torch.randperm(graph.num_nodes, device="cpu").to(graph.device)
+        shuffle = torch.randperm(graph.num_nodes, **stream()).to(graph.device)
         order = segments.ranks(-distance, graph.batch, graph.node_ptr, shuffle)
         return replace(self, position=torch.where(distance <= hops, order, OUTSIDE)).cut(sizes)
 
@@ -120,8 +125,8 @@ class Policy(nn.Module):
             if greedy:
                 going = (log_stop.exp() <= 0.5) | (sizes == 1)
             else:
-                going = torch.rand_like(log_stop) > log_stop.exp()
-                log_add = log_add - (-torch.rand_like(log_add).clamp(min=1e-20).log()).log()
+                going = _draws(log_stop) > log_stop.exp()
+                log_add = log_add - (-_draws(log_add).clamp(min=1e-20).log()).log()
             added = options[segments.first_best(log_add, graph.batch[options], len(graph))]
             added = added[(going & (sizes < MAX_NODES))[graph.batch[added]]]
             position[nodes[added]] = sizes[graph.batch[added]]
@@ -185,11 +190,14 @@ class _World:
             held = segments.spans(induced.node_ptr, run)[0]
             inside[self.instances.candidate_nodes[nodes]] = member[held]
             kept = part.keep(inside[part.edge_index].all(0) | (self.instances.unit[edges] < 0))
-            kept = kept.keep_nodes(inside) if graph.centre is None else kept
+            if self.target.drops(graph.centre is None):
+                kept = kept.keep_nodes(inside | part.spared)
             output, which = self.target.run(kept), episodes.instance[run]
             drift = (_summary(kept, output)[0] - self.original[which]).norm(dim=1)
-            support = self.target.support(output.logits, self.classes[which])
-            rewards.append(support - method.similarity * drift)
+            loss = losses(
+                self.target, output.logits, self.classes[which], self.instances.ids[which]
+            )
+            rewards.append(-loss - method.similarity * drift)
         sizes = induced.edge_ptr.diff()
         return torch.cat(rewards) - method.size * sizes - method.radius * radius
 
@@ -205,11 +213,18 @@ class RGExplainer(Learned):
     """An edge scores by when its later end was added; edges outside the set score 0.
 
     Args:
-        size, radius, similarity: λ₁, λ₂ and λ₃ of the reward.
-        episodes, rollouts: Seeds per update, and continuations that value each action.
+        size: λ₁ of the reward, on the subgraph's edges.
+        radius: λ₂, on its largest distance from the seed.
+        similarity: λ₃, on the change of its embedding.
+        updates: Steps of REINFORCE.
+        episodes: Seeds per update.
+        rollouts: Continuations that value each action.
+        lr: Adam's rate.
         pretrain: Epochs of imitating breadth-first orders, and then their sets.
         pretrain_instances: At most this many instances are imitated.
     """
+
+    deletes_edges: ClassVar[bool] = True
 
     size: float = 0.01
     radius: float = 0.01
@@ -226,6 +241,8 @@ class RGExplainer(Learned):
             require_number(name, getattr(self, name))
         for name in ("updates", "episodes", "rollouts", "pretrain_instances"):
             require_count(name, getattr(self, name))
+        pair = isinstance(self.pretrain, list | tuple) and len(self.pretrain) == 2
+        require(pair, "pretrain must be two numbers of epochs.")
         for epochs in self.pretrain:
             require_count("pretrain", epochs, 0)
 
@@ -252,7 +269,7 @@ class RGExplainer(Learned):
         """Imitate the best of ten breadth-first orders of each seed's neighbourhood."""
         seeds = world.seeds(policy)[world.sample(self.pretrain_instances, 10)]
         tries = Episodes.start(world.space, seeds.repeat_interleave(10))
-        lengths = torch.randint(4, MAX_NODES + 1, (len(tries.graph),), device="cpu")
+        lengths = torch.randint(4, MAX_NODES + 1, (len(tries.graph),), **stream())
         tries = tries.breadth_first(3, lengths.to(seeds.device))
         best = world.reward(tries).view(-1, 10).argmax(1)
         examples = tries.take(best + 10 * torch.arange(len(best), device=best.device))
@@ -295,6 +312,9 @@ class RGExplainer(Learned):
             return policy
 
         return train
+
+    def blank(self, weights: dict[str, Tensor]) -> nn.Module:
+        return Policy(weights["features.weight"].size(1), weights["locator.0.weight"].size(1) // 2)
 
     def score(
         self, network: nn.Module, target: Target, instances: Instances, classes: Tensor

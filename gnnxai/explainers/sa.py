@@ -9,12 +9,17 @@ from gnnxai.core.explainer import Explainer, Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.scores import Scores
-from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, uses_edge_features
+from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, faint, uses_edge_features
 
 
 @dataclass(frozen=True, kw_only=True)
 class Saliency(Explainer):
-    """The norm of the gradient of log p(class) by an edge's features, or else by its weight."""
+    """The norm of the gradient of log p(class) by an edge's features, or else by its weight.
+
+    Args:
+        edge_input: "features" varies `edge_attr`, and "weights" a weight per edge. "auto" takes
+            the features if the model reads them.
+    """
 
     uses_masks: ClassVar[bool] = True
 
@@ -32,6 +37,7 @@ class Saliency(Explainer):
         def score(part: Instances, wanted: Tensor) -> Scores:
             at = edge_values(part.graph, features)
             gradient = edge_gradient(target, part.graph, wanted, at, features, "message")
-            return Scores(part.to_units(gradient.double().norm(dim=1))[None])
+            sizes = part.to_units(gradient.double().norm(dim=1))
+            return Scores(sizes[None], doubts=faint(target, part, wanted, sizes))
 
         return in_chunks(score, instances, classes)

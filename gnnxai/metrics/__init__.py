@@ -1,5 +1,6 @@
 """Measures of an explanation. Those that change a graph really delete its edges."""
 
+from gnnxai.core.metric import Quantity, Values
 from gnnxai.metrics.acc_auc import AccAuc
 from gnnxai.metrics.auroc import Auroc
 from gnnxai.metrics.contrastivity import Contrastivity
@@ -9,4 +10,15 @@ from gnnxai.metrics.sanity import Sanity
 from gnnxai.metrics.shd import Shd
 from gnnxai.metrics.time import Time
 
-__all__ = ["AccAuc", "Auroc", "Contrastivity", "Fidelity", "MotifGap", "Sanity", "Shd", "Time"]
+__all__ = [
+    "AccAuc",
+    "Auroc",
+    "Contrastivity",
+    "Fidelity",
+    "MotifGap",
+    "Quantity",
+    "Sanity",
+    "Shd",
+    "Time",
+    "Values",
+]

@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.metric import Metric, Values
+from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
-from gnnxai.core.ops.segments import total
-from gnnxai.metrics.ranking import mid_ranks
+from gnnxai.core.ops.segments import mid_ranks, total
 
 
 def auroc(scores: Tensor, truth: Tensor, owner: Tensor, count: int) -> Tensor:
@@ -22,10 +21,18 @@ def auroc(scores: Tensor, truth: Tensor, owner: Tensor, count: int) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class Auroc(Metric):
-    """`auroc` is per instance; `auroc_pooled` ranks all instances' edges together."""
+    """The area under the ROC curve of the edge scores against ground truth.
+
+    Gives `auroc` as `[seeds, instances]`, and `auroc_pooled`, which ranks all instances' edges
+    together, as `[seeds, 1]`.
+    """
 
     higher_is_better: ClassVar[bool] = True
     needs_truth: ClassVar[bool] = True
+
+    def quantities(self) -> dict[str, Quantity]:
+        pooled = Quantity(scale=100, format=".1f", per_instance=False)
+        return {"auroc": Quantity(scale=100, format=".1f"), "auroc_pooled": pooled}
 
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None

@@ -20,8 +20,11 @@ def retained(
     """Whether the predicted class stays, and its probability, as `[seeds, instances, points]`.
 
     `sizes` is `[points, instances]`, and `keep(ranks, size)` marks the units that stay. A
-    regression has no class: both are then minus the absolute change of its output.
+    regression has no class: both are then minus the absolute change of its output. Both are NaN
+    where the output is not finite, so that it counts neither as kept nor as changed.
     """
+    target.require_deletion("This metric")
+    drop_isolated = target.drops(drop_isolated)
     instances, points = result.instances, len(sizes)
     same = bool((result.ranks == result.ranks[0]).all())
     ranks = result.ranks[:1] if same else result.ranks
@@ -39,10 +42,11 @@ def retained(
             logits = torch.cat([target.predict(graph.keep(m, drop_isolated)) for m in masks])
             logits = logits.unflatten(0, (points, -1))
             if target.regression:
-                values.append(-(logits - original).abs().mean(2).expand(2, -1, -1))
+                found = -(logits - original).abs().mean(2).expand(2, -1, -1)
             else:
                 probability = logits.softmax(2).gather(2, original.expand(points, -1)[..., None])
-                values.append(torch.stack([logits.argmax(2) == original, probability[..., 0]]))
+                found = torch.stack([logits.argmax(2) == original, probability[..., 0]])
+            values.append(found.masked_fill(~target.defined(logits), torch.nan))
         return torch.stack(values, dim=1).transpose(2, 3)
 
     parts = parallel_map(run, instances.chunks(max(1, points // 3)), instances.device, "Deleting")

@@ -1,13 +1,14 @@
 """Removal and insertion curves."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.metric import Metric, Values
+from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import require_count
 from gnnxai.metrics.deletion import retained
@@ -15,10 +16,14 @@ from gnnxai.metrics.deletion import retained
 
 @dataclass(frozen=True, kw_only=True)
 class Fidelity(Metric):
-    """The share of predictions that survive deleting, or keeping only, the top 0 to `top` edges.
+    """The share of predictions that survive deleting, or keeping only, the top edges.
 
-    All nodes stay. `fidelity` sums both up: the predicted class's probability with only the top
-    k, less that without them, averaged over k from 1.
+    All nodes stay. Gives `fidelity_removal` and `fidelity_insertion` as
+    `[seeds, instances, top + 1]`. `fidelity`, as `[seeds, instances]`, sums both up: the predicted
+    class's probability with only the top k, less that without them, averaged over k from 1.
+
+    Args:
+        top: The curves run from 0 to so many edges.
     """
 
     higher_is_better: ClassVar[bool] = True
@@ -27,6 +32,18 @@ class Fidelity(Metric):
 
     def __post_init__(self) -> None:
         require_count("metric.fidelity.top", self.top)
+
+    def quantities(self) -> dict[str, Quantity]:
+        curve = partial(Quantity, x=range(self.top + 1), figure="fidelity")
+        return {
+            "fidelity": Quantity(),
+            "fidelity_removal": curve(
+                labels=("top edges deleted", "predictions kept (lower is better)")
+            ),
+            "fidelity_insertion": curve(
+                labels=("top edges kept", "predictions kept (higher is better)")
+            ),
+        }
 
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None

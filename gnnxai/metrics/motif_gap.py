@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.metric import Metric, Values
+from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import total
 from gnnxai.metrics.deletion import retained
@@ -15,11 +15,17 @@ from gnnxai.metrics.deletion import retained
 
 @dataclass(frozen=True, kw_only=True)
 class MotifGap(Metric):
-    """The predicted class's probability without the motif, less that without as many top edges."""
+    """The predicted class's probability without the motif, less that without as many top edges.
+
+    Gives `motif_gap` as `[seeds, instances]`.
+    """
 
     higher_is_better: ClassVar[bool] = True
     needs_truth: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
+
+    def quantities(self) -> dict[str, Quantity]:
+        return {"motif_gap": Quantity()}
 
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
@@ -33,4 +39,8 @@ class MotifGap(Metric):
         classes = target.decide(target.predict(instances.graph))
         logits = target.predict(instances.graph.keep(instances.to_edges(~motif)))
         gap = target.support(logits, classes).exp() - without_top
-        return {"motif_gap": Values(gap.masked_fill(sizes == 0, torch.nan), True)}
+        return {
+            "motif_gap": Values(
+                gap.masked_fill((sizes == 0) | ~target.defined(logits), torch.nan), True
+            )
+        }

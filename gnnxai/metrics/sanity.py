@@ -6,7 +6,7 @@ from typing import ClassVar
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.metric import Metric, Values
+from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.running import run
 from gnnxai.core.system.errors import require_count
@@ -18,8 +18,11 @@ from gnnxai.metrics.ranking import rank_similarity
 class Sanity(Metric):
     """|Spearman's ρ| with the scores for a re-initialised model and its own predictions.
 
-    With ground truth, `sanity_auroc` is the AUROC of those scores: what the method reaches
-    without a trained model.
+    Gives `sanity` as `[seeds, instances]`. With ground truth, `sanity_auroc` is the AUROC of those
+    scores: what the method reaches without a trained model.
+
+    Args:
+        seed: Of the new weights.
     """
 
     higher_is_better: ClassVar[bool] = False
@@ -29,6 +32,9 @@ class Sanity(Metric):
 
     def __post_init__(self) -> None:
         require_count("metric.sanity.seed", self.seed, 0)
+
+    def quantities(self) -> dict[str, Quantity]:
+        return {"sanity": Quantity(), "sanity_auroc": Quantity(scale=100, format=".1f")}
 
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None

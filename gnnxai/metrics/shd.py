@@ -1,5 +1,6 @@
 """Consistency between seeds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import ClassVar
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.metric import Metric, Values, undefined
+from gnnxai.core.metric import Metric, Quantity, Values, undefined
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops import segments
 from gnnxai.core.system.errors import require_choice, require_count
@@ -31,9 +32,13 @@ def directed_ranks(result: Explanation) -> tuple[Tensor, Tensor]:
 
 @dataclass(frozen=True, kw_only=True)
 class Shd(Metric):
-    """Structural Hamming distance of the top 1 to `top` edges, per pair of seeds.
+    """Structural Hamming distance between the top edges of two seeds.
 
-    A tied pair of directions counts once, or twice with `directed`. One seed leaves it undefined.
+    Gives `shd` as `[pairs of seeds, instances, top]`. One seed leaves it undefined.
+
+    Args:
+        top: The curve runs from 1 to so many edges.
+        directed: Whether a tied pair of directions counts twice.
     """
 
     higher_is_better: ClassVar[bool] = False
@@ -45,6 +50,12 @@ class Shd(Metric):
         require_count("metric.shd.top", self.top)
         require_choice("metric.shd.directed", self.directed, (True, False))
 
+    def quantities(self) -> dict[str, Quantity]:
+        return {
+            "shd": Quantity(x=range(1, self.top + 1), last_point=True, between_seeds=True),
+            "shd_across_targets": Quantity(between_seeds=True, across_targets=True),
+        }
+
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
@@ -53,3 +64,12 @@ class Shd(Metric):
         pairs = [distances(*pair, owner, len(result), self.top) for pair in combinations(ranks, 2)]
         values = torch.stack(pairs) if pairs else undefined(result, 1, len(result), self.top)
         return {"shd": Values(values, False, range(1, self.top + 1))}
+
+    def across_targets(self, results: Sequence[Explanation], at: int | None) -> list[Tensor]:
+        """Between each seed on one target and the next seed on the next, over directed edges."""
+        ranked, top, found = [directed_ranks(result) for result in results], at or self.top, []
+        for (first, owner), (second, _) in zip(ranked, [*ranked[1:], ranked[0]], strict=True):
+            pairs = zip(first, second.roll(1, 0), strict=True)
+            each = [distances(a, b, owner, len(results[0]), top)[:, -1].mean() for a, b in pairs]
+            found.append(torch.stack(each))
+        return found

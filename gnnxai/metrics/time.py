@@ -6,15 +6,22 @@ from typing import ClassVar
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
-from gnnxai.core.metric import Metric, Values, undefined
+from gnnxai.core.metric import Metric, Quantity, Values, undefined
 from gnnxai.core.model.target import Target
 
 
 @dataclass(frozen=True, kw_only=True)
 class Time(Metric):
-    """Seconds of fitting and explaining, divided evenly among the instances and distinct runs."""
+    """Seconds of fitting and explaining, divided evenly among the instances and distinct runs.
+
+    Gives `time` as `[seeds, instances]`.
+    """
 
     higher_is_better: ClassVar[bool] = False
+    needs_edges: ClassVar[bool] = False
+
+    def quantities(self) -> dict[str, Quantity]:
+        return {"time": Quantity(format=".2g", per_instance=False)}
 
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.scores import Scores
+from gnnxai.core.system.errors import GnnxaiError, require
 from gnnxai.drawing.figure import size_for
 from gnnxai.experiments.results import Outcome, Results
-from gnnxai.experiments.spec import Experiment
+from gnnxai.experiments.spec import Experiment, Measure
 from gnnxai.report import style
 from gnnxai.runner.record import SCORES
 
@@ -39,8 +40,8 @@ def _absent(ax: Axes, title: str, note: object) -> None:
 
 def curves(experiment: Experiment, results: Results) -> Plotted:
     """A panel per column and group of rows. Bands span the runs: every seed on every target."""
-    options = experiment.options
-    groups = options.get("panels") or [list(experiment.rows)]
+    options, measure = experiment.options, Measure(str(experiment.options.metric))
+    groups = options.panels or [list(experiment.rows)]
     figure = Figure((4.6 * len(experiment.columns), 3.4 * len(groups) + 1), layout="constrained")
     grid = figure.subplots(len(groups), len(experiment.columns), squeeze=False)
     points = {}
@@ -52,8 +53,9 @@ def curves(experiment: Experiment, results: Results) -> Plotted:
                 continue
             for row in ran:
                 outcome = results[row, column]
-                x = outcome.records[0]["metrics"][options["metric"]]["x"]
-                runs = np.concatenate(outcome.per_seed({"metric": options["metric"]}))
+                x = outcome.records[0]["metrics"].get(measure.metric, {}).get("x")
+                require(x, f"{experiment.name}: {row} has no curve named {measure.metric}.")
+                runs = np.concatenate(outcome.per_seed(measure))
                 style.band(ax, x, runs.mean(0), runs.std(0), row, list(experiment.rows).index(row))
                 points[column, row] = list(zip(x, runs.mean(0), runs.std(0), strict=True))
             ax.set_title(
@@ -61,7 +63,10 @@ def curves(experiment: Experiment, results: Results) -> Plotted:
                 fontsize=10,
                 parse_math=False,
             )
-            ax.set(xlabel=options["xlabel"], ylabel=options["ylabel"])
+            xlabel, ylabel = results[ran[0], column].quantity(measure).labels
+            ax.set(
+                xlabel=options.xlabel or xlabel, ylabel=options.ylabel or ylabel or measure.metric
+            )
             ax.locator_params(axis="x", integer=x[-1] > 1)
     style.legend(figure)
     return figure, [_POINTS, *([*key, *point] for key, line in points.items() for point in line)]
@@ -77,25 +82,22 @@ def sweep(experiment: Experiment, results: Results) -> Plotted:
         experiment.columns,
         strict=True,
     ):
-        for number, (line, rows) in enumerate(options["lines"].items()):
-            outcomes = [results[row, column] for row in rows * (len(options["x"]) // len(rows))]
+        for number, (line, rows) in enumerate(options.lines.items()):
+            outcomes = [results[row, column] for row in rows * (len(options.x) // len(rows))]
             runs = [
                 np.concatenate(o.per_seed(measure) if o.records else [[np.nan]]) for o in outcomes
             ]
             mean, std = (
-                np.array([f(run) for run in runs]) * measure.get("scale", 1)
-                for f in (np.mean, np.std)
+                np.array([f(run) for run in runs]) * measure.scale for f in (np.mean, np.std)
             )
-            style.band(ax, options["x"], mean, std, line, number)
-            points += [
-                [column, line, *point] for point in zip(options["x"], mean, std, strict=True)
-            ]
+            style.band(ax, options.x, mean, std, line, number)
+            points += [[column, line, *point] for point in zip(options.x, mean, std, strict=True)]
         ax.set_title(
             _heading(column, [results[row, column] for row in experiment.rows]),
             fontsize=10,
             parse_math=False,
         )
-        ax.set(xscale="log", xlabel=options["xlabel"], ylabel=measure["label"])
+        ax.set(xscale="log", xlabel=options.xlabel or "", ylabel=measure.label)
     style.legend(figure, 5)
     return figure, points
 
@@ -113,25 +115,25 @@ def drawings(experiment: Experiment, results: Results) -> Plotted:
             for folder in results[row, column].folders[:1]:
                 result = Explanation.load(folder / SCORES)
                 sizes = result.instances.graph.node_ptr.diff()
-                one = result[int((sizes - options["nodes"]).abs().argmin())]
+                one = result[int((sizes - (options.nodes or 0)).abs().argmin())]
                 name = results[row, column].records[0]["dataset"]["classes"][int(one.classes)]
-                for number, seed in enumerate(one.seeds[: options.get("seeds", 1)]):
-                    label = f"{row}, seed {seed}" if options.get("seeds") else row
+                for number, seed in enumerate(one.seeds[: options.seeds or 1]):
+                    label = f"{row}, seed {seed}" if options.seeds else row
                     single = replace(
                         one, raw=Scores(one.raw.units[number : number + 1]), seeds=(seed,)
                     )
                     panels.append(
                         (f"{label}\n{column} {int(one.instances.ids)}, predicted: {name}", single)
                     )
-    across = options["across"]
+    across = options.across or 1
     down = max(1, -(-len(panels) // across))
     width, height = size_for(panels[0][1].instances.graph.store.notes[0] if panels else {})
-    shrink = options.get("shrink", 1)
+    shrink = options.shrink
     figure = Figure((width * across * shrink, height * down * shrink + 0.5), layout="constrained")
     points: list[list[object]] = [["panel", "source", "target", "score", "rank"]]
     for number, (title, one) in enumerate(panels, 1):
         ax = figure.add_subplot(down, across, number)
-        top = options.get("top") or max(1, int(np.ceil(options["share"] * one.instances.num_units)))
+        top = options.top or max(1, int(np.ceil((options.share or 0) * one.instances.num_units)))
         one.plot(ax=ax, top_k=top)
         ax.set_title(title, fontsize=9, parse_math=False)
         frame = one.to_frame().query("rank < @top")[["source", "target", "score", "rank"]]
@@ -143,7 +145,7 @@ def drawings(experiment: Experiment, results: Results) -> Plotted:
 
 def effects(experiment: Experiment, results: Results) -> Plotted:
     """Per column, box plots of the effects of the first edges chosen, one box per place."""
-    row, places = next(iter(experiment.rows)), experiment.options["places"]
+    row, places = next(iter(experiment.rows)), experiment.options.places or 1
     figure = Figure((4.4 * len(experiment.columns), 4), layout="constrained")
     points: list[list[object]] = [["panel", "edge", "count", "min", "q1", "median", "q3", "max"]]
     for ax, column in zip(
@@ -158,9 +160,10 @@ def effects(experiment: Experiment, results: Results) -> Plotted:
         ranks, values = [], []
         for folder in outcome.folders:
             result = Explanation.load(folder / SCORES)
-            assert result.raw.effects is not None
+            if result.raw.effects is None:
+                raise GnnxaiError(f"{experiment.name}: {row} has no effects; screening has.")
             sizes = result.instances.unit_ptr.diff()[result.instances.unit_owner]
-            top = result.ranks[0] < (experiment.options["share"] * sizes).ceil()
+            top = result.ranks[0] < ((experiment.options.share or 1) * sizes).ceil()
             ranks.append(result.ranks[0, top].clamp(max=places))
             values.append(result.raw.effects[0, top])
         labels = [*map(str, range(1, places + 1)), "later"]

@@ -4,15 +4,14 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from gnnxai.core.system.errors import require_choice
-from gnnxai.core.system.storage import FORMAT, write_text
-from gnnxai.experiments.results import Results
+from gnnxai.core.system.storage import FORMAT, staged, write_text
+from gnnxai.experiments.results import FAILED, Results
 from gnnxai.experiments.spec import Experiment
 from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report import style
 from gnnxai.report.figures import FIGURES
 from gnnxai.report.markup import Table, csv_text, latex_text, markdown_text
-from gnnxai.report.tables import comparison, long_rows, statistics
+from gnnxai.report.tables import comparison, long_rows, statistics, uneven_notes
 
 QUICK = "QUICK PROFILE: a smoke run, whose numbers mean nothing"
 
@@ -31,9 +30,25 @@ def _origin(experiment: Experiment, results: Results) -> str:
     return f"Profile {experiment.profile}; commit {commits}; {hardware}; {software}."
 
 
+def would_lose(experiment: Experiment, results: Results, folder: Path) -> bool:
+    """Whether publishing would put a failure, or absent data, in place of earlier results."""
+    failed = any(outcome.note == FAILED for outcome in results.values())
+    try:
+        earlier = json.loads((folder / f"{experiment.name}.json").read_bytes())["measured"]
+    except (OSError, ValueError, KeyError, TypeError):  # release 0.1 lists no cells
+        return failed and any(path.stem == experiment.name for path in folder.glob("*"))
+    cells = experiment.cells()
+    lost = {key for key, outcome in results.items() if not outcome.records and not cells[key].skip}
+    return bool(earlier) and (failed or not lost.isdisjoint(map(tuple, earlier)))
+
+
 def publish(experiment: Experiment, results: Results, folder: Path) -> str:
-    """Write the files, and return what to print."""
-    require_choice(f"{experiment.name}'s kind", experiment.kind, ("table", "statistics", *FIGURES))
+    """Write all of the files or none, and return what to print."""
+    with staged(folder, last=f"{experiment.name}.json") as scratch:
+        return _write(experiment, results, scratch)
+
+
+def _write(experiment: Experiment, results: Results, folder: Path) -> str:
     name, quick = experiment.name, experiment.profile == "quick"
     title = f"{experiment.title} ({QUICK})" if quick else experiment.title
     tables: list[Table] = []
@@ -50,6 +65,8 @@ def publish(experiment: Experiment, results: Results, folder: Path) -> str:
         rows = [[*header, "profile"], *([*point, experiment.profile] for point in points)]
         figure.suptitle(title.replace(" (QUICK", "\n(QUICK"), fontsize=11, parse_math=False)
         style.save(figure, folder / name)
+    if experiment.kind != "statistics":  # whose rows are data sets
+        notes += uneven_notes(experiment, results)
     notes += [*experiment.caveats, _origin(experiment, results)]
     judged = verdicts(experiment, results)
     pictured = experiment.kind in FIGURES
@@ -75,6 +92,7 @@ def publish(experiment: Experiment, results: Results, folder: Path) -> str:
         "tables": [asdict(table) for table in tables],
         "figure": f"{name}.png" if pictured else None,
         "notes": notes,
+        "measured": [key for key, outcome in results.items() if outcome.records],
         "verdicts": [verdict._asdict() for verdict in judged],
     }
     write_text(folder / f"{name}.json", json.dumps(summary, indent=1, ensure_ascii=False) + "\n")

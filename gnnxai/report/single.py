@@ -7,38 +7,35 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.metric import Quantity
 from gnnxai.report import style
 from gnnxai.report.markup import Table
-from gnnxai.runner.config import name_of
-from gnnxai.runner.record import Record
-
-CURVES = {
-    "fidelity_removal": ("top edges deleted", "predictions kept (lower is better)"),
-    "fidelity_insertion": ("top edges kept", "predictions kept (higher is better)"),
-    "acc": ("share of edges kept", "predictions kept (higher is better)"),
-}
+from gnnxai.runner.record import Record, quantities
+from gnnxai.runner.sections import name_of
 
 
 def method_label(record: Record) -> str:
     config = record["config"]
-    extras = [name_of(config[key]) for key in ("align", "sparsity")]
+    extras = [name_of(config[key]) for key in ("align", "sparsity") if config.get(key)]
     label = " + ".join(
         [name_of(config["explainer"]), *(e for e in extras if e not in ("none", "penalty"))]
     )
     flags = [record["approximation"], "collapsed" if record["collapsed"] else None]
+    flags += ["unreliable: see its warnings"] * bool(record.get("doubts"))
     return label + "".join(f" ({flag})" for flag in flags if flag)
 
 
-def scalars(metrics: dict[str, Any]) -> dict[str, str]:
-    """Each scalar metric, and SHD at its largest k, as text on the papers' scales."""
+def scalars(metrics: dict[str, Any], declared: dict[str, Quantity]) -> dict[str, str]:
+    """Each scalar value, and the last point of the curves that ask for it, as text."""
     cells = {}
     for name, summary in metrics.items():
         mean, std = summary["mean"], summary["std"]
-        if name == "shd":
-            name, mean, std = f"shd@{summary['x'][-1]}", mean[-1], std[-1]
+        quantity = declared.get(name, Quantity())
+        if quantity.last_point:
+            name, mean, std = f"{name}@{summary['x'][-1]}", mean[-1], std[-1]
         elif "x" in summary:
             continue
-        scale, form = (100, ".1f") if "auroc" in name else (1, ".2g" if name == "time" else ".3f")
+        scale, form = quantity.scale, quantity.format
         text = "undefined" if mean is None else f"{mean * scale:{form}} ± {std * scale:{form}}"
         if summary["undefined"] and mean is not None:
             text += f" ({summary['undefined']} undefined)"
@@ -47,14 +44,11 @@ def scalars(metrics: dict[str, Any]) -> dict[str, str]:
 
 
 def metric_table(
-    rows: list[tuple[list[str], dict[str, Any]]], header: list[str], title: str
+    rows: list[tuple[list[str], dict[str, str]]], header: list[str], title: str
 ) -> Table:
-    cells = [scalars(metrics) for _, metrics in rows]
-    names = list(dict.fromkeys(name for row in cells for name in row))
-    body = [
-        [*labels, *(row.get(n, "") for n in names)]
-        for (labels, _), row in zip(rows, cells, strict=True)
-    ]
+    """From each row's labels and its `scalars`."""
+    names = list(dict.fromkeys(name for _, cells in rows for name in cells))
+    body = [[*labels, *(cells.get(name, "") for name in names)] for labels, cells in rows]
     return Table([*header, *names], body, title)
 
 
@@ -75,27 +69,30 @@ def run_table(record: Record) -> Table:
         by, count = record["tuning"]["by"], len(record["tuning"]["instances"])
         title += f"\nTuned by {by} on {count} others: {chosen}"
     return metric_table(
-        [([name], metrics) for name, metrics in _methods(record).items()], ["method"], title
+        [
+            ([name], scalars(metrics, quantities(record)))
+            for name, metrics in _methods(record).items()
+        ],
+        ["method"],
+        title,
     )
 
 
 def write_figures(record: Record, result: Explanation, folder: Path) -> list[Path]:
-    paths = []
-    for stem in ("fidelity", "acc"):
-        names = [name for name in CURVES if name.startswith(stem) and name in record["metrics"]]
-        if not names:
-            continue
+    paths, declared = [], quantities(record)
+    for stem in dict.fromkeys(filter(None, (declared[name].figure for name in record["metrics"]))):
+        names = [name for name in record["metrics"] if declared[name].figure == stem]
         figure = Figure((4.6 * len(names), 3.8), layout="constrained")
         for ax, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
             for number, (label, metrics) in enumerate(_methods(record).items()):
                 mean, std = (np.array(metrics[name][key], dtype=float) for key in ("mean", "std"))
                 style.band(ax, metrics[name]["x"], mean, std, label, number)
-            ax.set(xlabel=CURVES[name][0], ylabel=CURVES[name][1])
-            ax.locator_params(axis="x", integer=stem == "fidelity")
+            ax.set(xlabel=declared[name].labels[0], ylabel=declared[name].labels[1])
+            ax.locator_params(axis="x", integer=metrics[name]["x"][-1] > 1)
         style.legend(figure)
         style.save(figure, folder / stem, ["png"])
         paths.append(folder / f"{stem}.png")
-    count = min(record["config"]["figures"], len(result))
+    count = min(int(record["config"]["figures"]), len(result))
     for position in np.linspace(0, len(result) - 1, count).astype(int).tolist():
         one = result[position]
         paths.append(folder / "drawings" / f"instance_{int(one.instances.ids)}.png")

@@ -1,8 +1,9 @@
 """An experiment's numbers: tables to read, and one long table for programs."""
 
-from gnnxai.experiments.results import Measure, Outcome, Results
-from gnnxai.experiments.spec import Experiment
+from gnnxai.experiments.results import Outcome, Results, uneven
+from gnnxai.experiments.spec import Experiment, Measure
 from gnnxai.report.markup import Table
+from gnnxai.runner.sections import name_of
 
 CSV_HEADER = (
     "row column measure mean std_seeds std_targets published targets seeds instances undefined "
@@ -19,23 +20,36 @@ def _published(experiment: Experiment, row: str, column: str, number: int) -> ob
 def _text(outcome: Outcome, measure: Measure) -> str:
     if not outcome.records:
         return str(outcome.note)
-    estimate, scale = outcome.estimate(measure), measure.get("scale", 1)
+    estimate, scale = outcome.estimate(measure), measure.scale
     if estimate is None:
-        known = measure["metric"] in outcome.records[0]["metrics"]
+        known = measure.metric in outcome.records[0]["metrics"]
         missing, total = outcome.undefined(measure)
         return "not measured" if not known else f"undefined in {missing} of {total}"
-    form = measure.get("format", ".3f")
+    form = measure.format
     text = f"{estimate.mean * scale:{form}}"
-    if not measure.get("mean_only"):
+    if not measure.mean_only:
         text += "" if estimate.seeds is None else f" ± {estimate.seeds * scale:{form}}"
         text += "" if estimate.targets is None else f" [{estimate.targets * scale:{form}}]"
     return text + (f" ({estimate.undefined} undefined)" if estimate.undefined else "")
 
 
+def uneven_notes(experiment: Experiment, results: Results) -> list[str]:
+    """A note on each column whose rows are measured on different instances."""
+    return [
+        f"The rows of {column} are not measured on the same instances: "
+        + ", ".join(f"{row} has {count}" for row, count in counts.items())
+        + "."
+        for column in experiment.columns
+        if (counts := uneven(results, column))
+    ]
+
+
 def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], list[str]]:
     """One table, or one per column if there are several measures, and the numbered notes."""
     notes: list[str] = []
-    consistency = any(measure["metric"].startswith("shd") for measure in experiment.measures)
+    consistency = any(
+        o.quantity(m).between_seeds for m in experiment.measures for o in results.values()
+    )
 
     def marks(flags: list[str]) -> str:
         notes.extend(flag for flag in flags if flag not in notes)
@@ -47,7 +61,7 @@ def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], l
     def cell(row: str, column: str, number: int) -> str:
         published = _published(experiment, row, column, number)
         text = _text(results[row, column], experiment.measures[number])
-        form = experiment.measures[number].get("format", ".3f")
+        form = experiment.measures[number].format
         if isinstance(published, float) and form.endswith("f"):
             published = f"{published:{form}}"
         return text + ("" if published is None else f"; published {published}")
@@ -63,12 +77,18 @@ def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], l
             ]
             for row in experiment.rows
         ]
-        tables = [Table(["", *experiment.columns], body, experiment.measures[0]["label"])]
+        tables = [
+            Table(
+                ["", *experiment.columns],
+                body,
+                experiment.measures[0].label or experiment.measures[0].metric,
+            )
+        ]
     else:
         numbers = range(len(experiment.measures))
         tables = [
             Table(
-                ["", *(measure["label"] for measure in experiment.measures)],
+                ["", *(measure.label or measure.metric for measure in experiment.measures)],
                 [
                     [row + marks(flags(row, column)), *(cell(row, column, n) for n in numbers)]
                     for row in experiment.rows
@@ -86,18 +106,28 @@ def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], l
 
 def long_rows(experiment: Experiment, results: Results) -> list[list[object]]:
     rows: list[list[object]] = [[*CSV_HEADER.split()]]
+    differ = {column: bool(uneven(results, column)) for column in experiment.columns}
     for (row, column), outcome in results.items():
         for number, measure in enumerate(experiment.measures):
-            estimate, scale = outcome.estimate(measure), measure.get("scale", 1)
+            estimate, scale = outcome.estimate(measure), measure.scale
             values = [None if v is None else v * scale for v in (estimate or [None] * 3)[:3]]
             sizes: list[object] = [None, None, None, None, outcome.note]
             if outcome.records:
                 first = outcome.records[0]
+                flags = outcome.flags(True) + ["rows differ in their instances"] * differ[column]
                 sizes = [len(outcome.records), len(first["config"]["seeds"]), first["instances"]]
-                sizes += [outcome.undefined(measure)[0], "; ".join(outcome.flags(True))]
+                sizes += [outcome.undefined(measure)[0], "; ".join(flags)]
             published = _published(experiment, row, column, number)
             rows.append(
-                [row, column, measure["label"], *values, published, *sizes, experiment.profile]
+                [
+                    row,
+                    column,
+                    measure.label or measure.metric,
+                    *values,
+                    published,
+                    *sizes,
+                    experiment.profile,
+                ]
             )
     return rows
 
@@ -122,9 +152,7 @@ def statistics(experiment: Experiment, results: Results) -> Table:
         if outcome.records:
             record = outcome.records[0]
             data, model = record["dataset"], record["config"]["model"]
-            edges = data["mean_directed_edges"] / (
-                1 if row in experiment.options.get("directed", []) else 2
-            )
+            edges = data["mean_directed_edges"] / (1 if row in experiment.options.directed else 2)
             sizes = [f"{value:,.2f}".removesuffix(".00") for value in (data["mean_nodes"], edges)]
             cells = [
                 f"{data['graphs']:,}",
@@ -132,7 +160,11 @@ def statistics(experiment: Experiment, results: Results) -> Table:
                 *sizes,
                 str(data["features"]),
             ]
-            cells += [f"{record['instances_available']:,}", model["name"], str(model["layers"])]
+            cells += [
+                f"{record['instances_available']:,}",
+                name_of(model),
+                str(model.get("layers", "")),
+            ]
             accuracies = [
                 f"{r['target']['accuracy']['test']:.3f}"
                 + " (below floor)" * r["target"]["below_floor"]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gnnxai.core.system.errors import GnnxaiError
+from gnnxai.core.system.errors import GnnxaiError, require_choice
 from gnnxai.report.single import method_label
-from gnnxai.runner.config import name_of
 from gnnxai.runner.record import Record
+from gnnxai.runner.sections import Section, name_of
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,29 @@ class Wandb:
     entity: str | None = None
     mode: Any = None
 
+    def __post_init__(self) -> None:
+        modes = "online", "offline", "disabled", "shared", "dryrun", "run", None
+        require_choice("logger.mode", self.mode, modes)
+
+    def _start(self, config: Section, method: str, folder: Path, group: str) -> Any:
+        import wandb
+
+        name = f"{name_of(config['dataset'])}: {method}"
+        settings = {"project": self.project, "entity": self.entity, "mode": self.mode}
+        try:
+            return wandb.init(name=name, group=group, dir=folder, config=config, **settings)
+        except wandb.Error as error:
+            raise GnnxaiError(f"The results are in {folder}, but wandb failed: {error}") from error
+
+    def failed(self, config: Section, message: str, folder: Path, group: str) -> None:
+        run = self._start(config, name_of(config["explainer"]), folder, group)
+        run.summary["error"] = message
+        run.finish(exit_code=1)
+
     def log(self, record: Record, figures: Sequence[Path], folder: Path, group: str) -> None:
         import wandb
 
-        name = f"{name_of(record['config']['dataset'])}: {method_label(record)}"
-        settings = {"project": self.project, "entity": self.entity, "mode": self.mode}
-        try:
-            run = wandb.init(
-                name=name, group=group, dir=folder, config=record["config"], **settings
-            )
-        except wandb.Error as error:
-            raise GnnxaiError(f"The results are in {folder}, but wandb failed: {error}") from error
+        run = self._start(record["config"], method_label(record), folder, group)
         with run:
             run.define_metric("train/*", step_metric="train/epoch")
             for row in record["target"]["history"]:

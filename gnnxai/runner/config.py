@@ -1,9 +1,9 @@
-"""Resolved configurations, which are plain dictionaries, and the objects that they name."""
+"""A job's configuration, checked once."""
 
 import copy
-import importlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import torch
@@ -17,119 +17,197 @@ from gnnxai.core.system.errors import (
     require,
     require_choice,
     require_count,
+    require_number,
 )
+from gnnxai.runner.schema import checked
+from gnnxai.runner.sections import Section, build, is_builtin, locate, name_of
 
-Config = dict[str, Any]
 AUTO = "auto"
+_SECTIONS = ("dataset", "model", "train", "explainer", "align", "sparsity", "metric", "logger")
 
 
-def locate(section: Mapping[str, Any]) -> Any:
-    path = section.get("_target_")
-    require(isinstance(path, str) and "." in path, f"The option {dict(section)} has no _target_.")
-    module, _, name = str(path).rpartition(".")
-    try:
-        return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError) as error:
-        raise GnnxaiError(f"Cannot load the _target_ {path}: {error}") from error
+def _require_seeds(name: str, seeds: Sequence[int]) -> None:
+    require(seeds, f"{name} must be a list, as in '{name}=[0,1]'.")
+    for seed in seeds:
+        require_count(f"Each of {name}", seed, 0)
+        require(seed < 2**32, f"Each of {name} must be below 2**32; got {seed}.")
+    require(len(set(seeds)) == len(seeds), f"{name} must differ; got {seeds}.")
 
 
-def build(section: Mapping[str, Any], *args: Any, **extra: Any) -> Any:
-    """Call a section's `_target_` with its other keys. `name` only labels the section."""
-    factory = locate(section)
-    settings = {
-        key: build(value) if isinstance(value, Mapping) and "_target_" in value else value
-        for key, value in section.items()
-        if key not in ("_target_", "name")
-    }
-    try:
-        inspect.signature(factory).bind(*args, **settings, **extra)
-    except TypeError as error:
-        raise GnnxaiError(f"{name_of(section)}: {error}.") from None
-    return factory(*args, **settings, **extra)
+def _require_space(name: str, space: Any) -> None:
+    if isinstance(space, dict) and set(space) == {"low", "high"}:
+        for end in ("low", "high"):
+            require_number(f"{name}.{end}", space[end], 1e-30)
+    else:
+        message = f"{name} must be a list of values, or have a low and a high; got {space!r}."
+        require(isinstance(space, list) and space, message)
 
 
-def name_of(section: Mapping[str, Any]) -> str:
-    return str(section.get("name") or section["_target_"].rpartition(".")[2])
+@dataclass
+class Tune:
+    """The search over settings that are `auto`. `conf/config.yaml` explains each key."""
+
+    by: str
+    trials: int
+    seeds: list[int]
+    limit: int | None
+    like: list[str]
+    space: dict[str, dict[str, Any] | None]
+
+    def __post_init__(self) -> None:
+        require_choice("tune.by", self.by, (AUTO, "auroc", "fidelity"))
+        require_count("tune.trials", self.trials)
+        _require_seeds("tune.seeds", self.seeds)
+        if self.limit is not None:
+            require_count("tune.limit", self.limit)
+        for section, spaces in self.space.items():
+            for name, space in (spaces or {}).items():
+                if space is not None:
+                    _require_space(f"tune.space.{section}.{name}", space)
 
 
-def lookup(config: Config, key: str) -> Any:
-    value: Any = config
+@dataclass
+class Job:
+    """`conf/config.yaml` explains each key. A section is checked by the class that it builds."""
+
+    seeds: list[int]
+    target_seed: int
+    instances: str
+    limit: int | None
+    max_edges: int | None
+    directed: Any
+    device: str
+    baselines: list[str]
+    figures: int
+    floor: float | None
+    test_on: list[str]
+    tune: Tune
+    dataset: Section = field(default_factory=dict)
+    model: Section = field(default_factory=dict)
+    train: Section = field(default_factory=dict)
+    explainer: Section = field(default_factory=dict)
+    align: Section = field(default_factory=lambda: {"name": "none"})
+    sparsity: Section = field(default_factory=lambda: {"name": "penalty"})
+    metric: Section = field(default_factory=dict)
+    logger: Section = field(default_factory=dict)
+    content: Section = field(default_factory=dict)  # all of it as composed, for keys and records
+
+    def __post_init__(self) -> None:
+        require_choice("device", self.device, (AUTO, "cpu", "cuda"))
+        require_choice("directed", self.directed, (AUTO, True, False))
+        require_choice("instances", self.instances, ("motif", "test", "all"))
+        _require_seeds("seeds", self.seeds)
+        require_count("target_seed", self.target_seed, 0)
+        require(self.target_seed < 2**32, "target_seed must be below 2**32.")
+        require_count("figures", self.figures, 0)
+        for name in ("limit", "max_edges"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name))
+        if self.floor is not None:
+            require_number("floor", self.floor)
+        for name in self.baselines:
+            require_choice("Each of baselines", name, ("random", "prior"))
+        if is_builtin(self.dataset):
+            require_count("dataset.seed", self.dataset.get("seed", 0), 0)
+
+    @staticmethod
+    def of(content: Section) -> "Job":
+        """Check a composed configuration."""
+        sections = {key: content[key] for key in _SECTIONS if content.get(key) is not None}
+        for key, section in {"tune": content.get("tune"), **sections}.items():
+            require(isinstance(section, dict), f"{key} must be a section; got {section!r}.")
+        for name, section in sections.get("metric", {}).items():
+            require(isinstance(section, dict), f"metric.{name} must be a section; got {section!r}.")
+        settings = {key: content[key] for key in _keys(Job) - set(_SECTIONS) if key in content}
+        settings["tune"] = {k: v for k, v in content["tune"].items() if k in _keys(Tune)}
+        return replace(checked(Job, settings), **sections, content=content)
+
+    @property
+    def warnings(self) -> list[str]:
+        """On keys that nothing reads. They are allowed, since an interpolation may use them."""
+        stray = [key for key in self.content if key not in _keys(Job)]
+        stray += [f"tune.{key}" for key in self.content["tune"] if key not in _keys(Tune)]
+        for name in ("align", "logger"):
+            if "_target_" not in getattr(self, name):
+                stray += [f"{name}.{key}" for key in getattr(self, name) if key != "name"]
+        return [f"gnnxai has no setting `{key}`, and ignores it." for key in stray]
+
+    def setting(self, key: str) -> Any:
+        return _lookup(self.content, key)
+
+    def changed(self, values: Mapping[str, Any]) -> "Job":
+        """The job with dotted keys set."""
+        content = copy.deepcopy(self.content)
+        for key, value in values.items():
+            parent, _, last = key.rpartition(".")
+            section = _lookup(content, parent) if parent else content
+            require(isinstance(section, dict) and last in section, f"There is no setting {key}.")
+            section[last] = value
+        return Job.of(content) if values else self
+
+    def overridden(self, items: Sequence[str]) -> "Job":
+        """The job with overrides such as `["dataset.gamma=0"]`."""
+        values = {}
+        for item in items:
+            key, sign, value = item.partition("=")
+            require(sign, f"Expected key=value; got {item!r}.")
+            try:
+                parsed: Any = OmegaConf.to_container(OmegaConf.from_dotlist([f"value={value}"]))
+            except Exception as error:  # YAML's errors and OmegaConf's share no base
+                raise GnnxaiError(f"Cannot read the value in {item!r}.") from error
+            values[key] = parsed["value"]
+        return self.changed(values)
+
+    @property
+    def torch_device(self) -> torch.device:
+        present = torch.cuda.is_available()
+        require(
+            present or self.device != "cuda", "device=cuda, but torch finds no GPU. Use device=cpu."
+        )
+        return torch.device("cuda" if present and self.device != "cpu" else "cpu")
+
+    @property
+    def method(self) -> dict[str, Section]:
+        """The sections that make up the explainer. A pair that cannot go together is refused."""
+        sections, name = {"explainer": self.explainer}, name_of(self.explainer)
+        takes = inspect.signature(locate(self.explainer)).parameters
+        for key, default in (("align", "none"), ("sparsity", "penalty")):
+            section = getattr(self, key)
+            if key in takes and section.get("_target_"):
+                sections[key] = section
+            elif name_of(section) != default:
+                raise UnsupportedError(
+                    f"explainer={name} learns no mask, so it cannot take {key}={name_of(section)}. "
+                    "Use gnnexplainer or pgexplainer."
+                )
+        return sections
+
+    @property
+    def searched(self) -> dict[str, Any]:
+        """The settings that are `auto`, each with its values or its range."""
+        return {
+            f"{section}.{name}": space
+            for section, settings in self.method.items()
+            for name, space in (self.tune.space.get(section) or {}).items()
+            if settings.get(name) == AUTO and space is not None
+        }
+
+    def build_explainer(self) -> Explainer:
+        sections = self.method
+        explainer = build(sections.pop("explainer"), **{k: build(v) for k, v in sections.items()})
+        require(isinstance(explainer, Explainer), f"{explainer!r} must subclass gnnxai.Explainer.")
+        return explainer
+
+    def build_metrics(self) -> dict[str, Metric]:
+        return {name: build(section) for name, section in self.metric.items()}
+
+
+def _keys(kind: type) -> set[str]:
+    return {field.name for field in fields(kind)} - {"content"}
+
+
+def _lookup(content: Section, key: str) -> Any:
+    value: Any = content
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
     return value
-
-
-def updated(config: Config, values: Mapping[str, Any]) -> Config:
-    """A copy with dotted keys set."""
-    config = copy.deepcopy(config)
-    for key, value in values.items():
-        parent, _, last = key.rpartition(".")
-        section = lookup(config, parent) if parent else config
-        require(isinstance(section, dict) and last in section, f"There is no setting {key}.")
-        section[last] = value
-    return config
-
-
-def assignments(items: list[str]) -> dict[str, Any]:
-    """`["a.b=1"]` as `{"a.b": 1}`."""
-    found = {}
-    for item in items:
-        key, sign, value = str(item).partition("=")
-        require(sign, f"Expected key=value; got {item!r}.")
-        found[key] = OmegaConf.from_dotlist([f"value={value}"]).value
-    return found
-
-
-def method_sections(config: Config) -> Config:
-    """The sections that make up the explainer. A pair that cannot go together is refused."""
-    sections, name = {"explainer": config["explainer"]}, name_of(config["explainer"])
-    takes = inspect.signature(locate(config["explainer"])).parameters
-    for key, default in (("align", "none"), ("sparsity", "penalty")):
-        if key in takes and config[key].get("_target_"):
-            sections[key] = config[key]
-        elif name_of(config[key]) != default:
-            raise UnsupportedError(
-                f"explainer={name} learns no mask, so it cannot take {key}={name_of(config[key])}. "
-                "Use gnnexplainer or pgexplainer."
-            )
-    return sections
-
-
-def build_explainer(config: Config) -> Explainer:
-    sections = method_sections(config)
-    explainer = build(sections.pop("explainer"), **{k: build(v) for k, v in sections.items()})
-    require(isinstance(explainer, Explainer), f"{explainer!r} must subclass gnnxai.Explainer.")
-    return explainer
-
-
-def build_metrics(config: Config) -> dict[str, Metric]:
-    return {name: build(section) for name, section in (config.get("metric") or {}).items()}
-
-
-def device_of(config: Config) -> torch.device:
-    name, present = config["device"], torch.cuda.is_available()
-    require_choice("device", name, (AUTO, "cpu", "cuda"))
-    require(present or name != "cuda", "device=cuda, but torch finds no GPU. Use device=cpu.")
-    return torch.device("cuda" if present and name != "cpu" else "cpu")
-
-
-def check_settings(config: Config) -> None:
-    device_of(config)
-    require_choice("directed", config["directed"], (AUTO, True, False))
-    require_choice("instances", config["instances"], ("motif", "test", "all"))
-    require_choice("tune.by", config["tune"]["by"], (AUTO, "auroc", "fidelity"))
-    require_count("target_seed", config["target_seed"], 0)
-    require_count("figures", config["figures"], 0)
-    require_count("tune.trials", config["tune"]["trials"])
-    for key in ("limit", "max_edges", "tune.limit"):
-        if lookup(config, key) is not None:
-            require_count(key, lookup(config, key))
-    for key in ("seeds", "tune.seeds"):
-        seeds = lookup(config, key)
-        require(isinstance(seeds, list) and seeds, f"{key} must be a list, as in '{key}=[0,1]'.")
-        for seed in seeds:
-            require_count(f"Each of {key}", seed, 0)
-        require(len(set(seeds)) == len(seeds), f"{key} must differ; got {seeds}.")
-    require(isinstance(config["baselines"], list), "baselines must be a list.")
-    for name in config["baselines"]:
-        require_choice("Each of baselines", name, ("random", "prior"))

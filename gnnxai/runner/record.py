@@ -6,6 +6,7 @@ import os
 import platform
 import subprocess
 import zlib
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -14,8 +15,10 @@ from typing import Any
 import torch
 
 import gnnxai
-from gnnxai.core.system.errors import DataError
-from gnnxai.core.system.storage import FORMAT, check_format, write_text
+from gnnxai.core.metric import Metric, Quantity
+from gnnxai.core.system.errors import DataError, GnnxaiError
+from gnnxai.core.system.storage import FORMAT, check_format, load_bundle, write_text
+from gnnxai.runner.sections import build
 
 Record = dict[str, Any]
 RECORD, SCORES, VALUES = "result.json", "scores.npz", "values.npz"
@@ -66,7 +69,6 @@ def _checksum(record: Record, folder: Path) -> str:
 
 
 def write_record(folder: Path, content: Record) -> Record:
-    """Written last, so a folder that has a record has everything."""
     record = json.loads(json.dumps({"format": FORMAT, **content}, allow_nan=False))
     record["checksum"] = _checksum(record, folder)
     write_text(folder / RECORD, json.dumps(record, indent=1) + "\n")
@@ -86,3 +88,24 @@ def read_record(folder: Path) -> Record:
     except (OSError, ValueError, AttributeError) as error:
         raise DataError(f"{path} is damaged ({error}).") from error
     return record
+
+
+def metrics_of(record: Record) -> list[Metric]:
+    """The record's metrics, less any class of a user's that is not at hand."""
+    found = []
+    for section in (record["config"].get("metric") or {}).values():
+        with suppress(GnnxaiError):
+            found.append(build(section))
+    return found
+
+
+def quantities(record: Record) -> dict[str, Quantity]:
+    """What the metrics declare, with the defaults for every other value in the record."""
+    declared = {k: v for metric in metrics_of(record) for k, v in metric.quantities().items()}
+    return dict.fromkeys(record["metrics"], Quantity()) | declared
+
+
+def instances_in(folder: Path, record: Record) -> tuple[str, tuple[int, ...]]:
+    """The data and the ids that a run was measured on."""
+    ids = load_bundle(folder / VALUES)[1]["instances"].tolist()
+    return json.dumps(record["config"]["dataset"], sort_keys=True), tuple(ids)

@@ -1,12 +1,13 @@
 """How a job ended, kept in its folder whatever happens."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from gnnxai.core.system.storage import FORMAT, write_text
 
 STATUS = "status.json"
+UNFINISHED = "The job did not finish: its process died, perhaps for lack of memory, or was stopped."
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,14 @@ class Status:
             return Status(**{key: value for key, value in content.items() if key != "format"})
         except (OSError, ValueError, TypeError, AttributeError):
             return Status("failed", [], "The job left no status.")
+
+    @staticmethod
+    def final(folder: Path) -> "Status":
+        """The status once the launcher has ended: a job that is still running has died."""
+        status = Status.read(folder)
+        return (
+            replace(status, state="failed").write(folder) if status.state == "running" else status
+        )
 
 
 def failure(folder: Path, status: Status) -> str:

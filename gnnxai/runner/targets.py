@@ -1,6 +1,5 @@
 """Built-in targets: trained once, then loaded from the cache."""
 
-import hashlib
 import time
 from typing import Any, NamedTuple
 
@@ -13,21 +12,23 @@ from gnnxai.core.ops.seeding import built, seeded
 from gnnxai.core.prepare import prepare
 from gnnxai.core.system.errors import log
 from gnnxai.core.system.parallel import one_thread
-from gnnxai.core.system.storage import Bundle
-from gnnxai.datasets import Dataset
+from gnnxai.core.system.storage import Bundle, cached
+from gnnxai.datasets.base import Dataset
 from gnnxai.models.base import Shape
 from gnnxai.models.training import train
-from gnnxai.runner.cache import cached, key_of
-from gnnxai.runner.config import Config, build, device_of, name_of
+from gnnxai.runner.config import Job
+from gnnxai.runner.data import content_of
+from gnnxai.runner.keys import key_of, training_key
+from gnnxai.runner.sections import build, name_of
 
 
 class Trained(NamedTuple):
     target: Target
-    weights: str  # a hash of them
+    key: str  # a hash of the model's code, its weights and its data
     info: dict[str, Any]
 
 
-def new_model(dataset: Dataset, config: Config) -> nn.Module:
+def new_model(dataset: Dataset, job: Job) -> nn.Module:
     first = dataset.graphs[0]
     shape = Shape(
         dataset.task,
@@ -36,37 +37,37 @@ def new_model(dataset: Dataset, config: Config) -> nn.Module:
         len(dataset.classes),
         constant=all(bool((graph.x == first.x[0]).all()) for graph in dataset.graphs),
     )
-    return built(lambda: build(config["model"], shape), device_of(config))
+    return built(lambda: build(job.model, shape), job.torch_device)
 
 
-def untrained(dataset: Dataset, config: Config) -> Target:
+def untrained(dataset: Dataset, job: Job) -> Target:
     """A stand-in for checks before training. Noise keeps zero biases from hiding the edges."""
     with seeded(0), torch.no_grad():
-        model = new_model(dataset, config)
+        model = new_model(dataset, job)
         for weight in model.parameters():
             weight.add_(0.1 * torch.randn_like(weight))
     return Target(model, dataset.task)
 
 
-def target_key(dataset: Dataset, config: Config) -> str:
-    parts = {name: config[name] for name in ("model", "train", "target_seed")}
-    return key_of(data=dataset.fingerprint, device=device_of(config).type, **parts)
+def target_key(dataset: Dataset, job: Job) -> str:
+    parts = {"model": job.model, "train": job.train, "target_seed": job.target_seed}
+    return training_key(data=dataset.fingerprint, device=job.torch_device.type, **parts)
 
 
-def trained(dataset: Dataset, config: Config) -> Trained:
+def trained(dataset: Dataset, job: Job) -> Trained:
     def compute() -> Bundle:
-        log.info("Training %s on %s.", name_of(config["model"]), name_of(config["dataset"]))
-        start, device = time.perf_counter(), device_of(config)
+        log.info("Training %s on %s.", name_of(job.model), name_of(job.dataset))
+        start, device = time.perf_counter(), job.torch_device
         # One thread makes the weights independent of how cores are shared among jobs.
         with one_thread():
             state, accuracy, history = train(
-                lambda: new_model(dataset, config),
+                lambda: new_model(dataset, job),
                 collate(dataset.graphs, True, device).graph,
                 torch.cat([graph.y for graph in dataset.graphs]).to(device),
                 dataset.split,
                 dataset.task == "node",
-                build(config["train"]),
-                config["target_seed"],
+                build(job.train),
+                job.target_seed,
             )
         return {
             "accuracy": accuracy,
@@ -74,20 +75,19 @@ def trained(dataset: Dataset, config: Config) -> Trained:
             "history": history,
         }, state
 
-    info, state = cached("targets", target_key(dataset, config), compute)
+    info, state = cached("targets", target_key(dataset, job), compute)
     with seeded(0):
-        model = new_model(dataset, config)
+        model = new_model(dataset, job)
     model.load_state_dict(state)
-    digest = hashlib.sha256(b"".join(t.cpu().numpy().tobytes() for t in state.values()))
-    weights = key_of(model=config["model"], digest=digest.hexdigest(), data=dataset.fingerprint)
-    return Trained(Target(model, dataset.task), weights, info)
+    key = key_of(model=job.model, state=state, data=content_of(dataset))
+    return Trained(Target(model, dataset.task), key, info)
 
 
 def accuracy_on(target: Target, dataset: Dataset) -> float:
     """Accuracy on another data set's test split."""
     test, labels = dataset.split["test"], torch.cat([graph.y for graph in dataset.graphs])
     if dataset.task == "node":
-        instances = prepare(target, dataset.graphs, test)
+        target, instances = prepare(target, dataset.graphs, test)
     else:
-        instances = prepare(target, [dataset.graphs[i] for i in test])
+        target, instances = prepare(target, [dataset.graphs[i] for i in test])
     return float((target.predict(instances.graph).argmax(1).cpu() == labels[test]).double().mean())

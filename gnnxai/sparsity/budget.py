@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.ops.kernels import jit
 from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import require, require_choice, require_number
+from gnnxai.sparsity.base import Sparsity
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -71,11 +72,17 @@ class _Spend(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Budget:
-    """The share changes every step between `low` and `high`, so one ranking must suit them all.
+class Budget(Sparsity):
+    """The mask spends a share of the edges that changes every step, so one ranking must suit all.
 
-    With `removal`, every other step takes the mask's edges away and asks for the class to go.
+    Args:
+        low: The smallest share.
+        high: The largest share.
+        removal: Whether every other step takes the mask's edges away and asks for the class to go.
     """
+
+    starts_level: ClassVar[bool] = True  # so that no seed begins with a wrong ranking
+    rate: ClassVar[float] = 0.05
 
     low: float = 0.05
     high: float = 0.7
@@ -93,3 +100,14 @@ class Budget:
 
     def scores(self, logits: Tensor, instances: Instances) -> Tensor:
         return _Spend.apply(logits.double(), instances, (self.low + self.high) / 2)
+
+    def removes(self, step: int) -> bool:
+        return self.removal and step % 2 == 1
+
+    def meaning(self, featureless: bool) -> str:
+        """Equal features leave only degrees to read, which a message mask does not change."""
+        return "weight" if featureless else "message"
+
+    def temperatures(self, meaning: str) -> tuple[float, float]:
+        """A weight is deletion only near 0 and 1, so its samples are sharper."""
+        return (1.0, 0.4) if meaning == "weight" else super().temperatures(meaning)

@@ -8,11 +8,17 @@ from torch import Tensor
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import require_number
+from gnnxai.sparsity.base import Sparsity
 
 
 @dataclass(frozen=True, kw_only=True)
-class Penalty:
-    """Per instance: `size` × the mask's sum over directed edges + `entropy` × its mean entropy."""
+class Penalty(Sparsity):
+    """The papers' penalties on each instance's mask.
+
+    Args:
+        size: The factor of the mask's sum over directed edges.
+        entropy: The factor of its mean entropy.
+    """
 
     size: float = 0.005
     entropy: float = 1.0

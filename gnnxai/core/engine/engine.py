@@ -43,10 +43,14 @@ class Engine:
     """Instruments `model` in place. One engine serves one thread."""
 
     def __init__(
-        self, model: nn.Module, layers: Sequence[str] | None = None, fast: bool = True
+        self,
+        model: nn.Module,
+        layers: Sequence[str] | None = None,
+        fast: bool = True,
+        signature: Signature | None = None,
     ) -> None:
         self.model, self.fast = model, fast
-        self.signature = Signature(model)
+        self.signature = signature or Signature(model)
         self.slot = slot = Slot()
         passing = [layer for layer in model.modules() if isinstance(layer, MessagePassing)]
         for layer in passing:
@@ -71,7 +75,7 @@ class Engine:
         """The model's raw output. `mode` takes the place of the readout watcher."""
         arguments = self.signature.arguments(call.graph, replaced or {})
         cache = call.graph.cache
-        inputs = [cache[name] for name in ("x", "edge_attr", "edge_weight") if name in cache]
+        inputs = [cache["input", n] for n in call.graph.store.names if ("input", n) in cache]
         versions = [tensor._version for tensor in inputs]
         self.slot.call = call
         try:

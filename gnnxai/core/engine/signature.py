@@ -1,26 +1,49 @@
 """Passing a graph to a model's `forward`."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
 
 from gnnxai.core.graphs.graph import Graph
-from gnnxai.core.system.errors import GnnxaiError, UnsupportedError
+from gnnxai.core.graphs.store import Store, is_label
+from gnnxai.core.system.errors import GnnxaiError, UnsupportedError, require, require_choice
 
 _ALIASES = {"edge_weights": "edge_weight", "batch_index": "batch", "edge_attrs": "edge_attr"}
+_STRUCTURE = ("edge_index", "batch", "ptr", "batch_size", "num_graphs")
+
+
+def _may_be_tensor(parameter: inspect.Parameter) -> bool:
+    hint = parameter.annotation
+    open_ = parameter.default is None or parameter.default is parameter.empty
+    return open_ and (hint is parameter.empty or "Tensor" in str(hint) or "Any" in str(hint))
+
+
+def _suits(parameter: str, name: str, store: Store) -> bool:
+    """Whether a parameter's name suggests that it could be meant for this attribute."""
+    values = store.edge.get(name)
+    if "weight" in parameter:
+        return values is not None and values.is_floating_point() and values[:1].numel() == 1
+    if any(word in parameter for word in ("edge", "bond")):
+        return values is not None
+    return parameter not in ("size", "dim_size")
 
 
 class Signature:
     """Passes a graph to `forward` by the names of its parameters, or as one `Data`."""
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, inputs: Mapping[str, str | None] | None = None) -> None:
         found = inspect.signature(model.forward).parameters.values()
         named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self.names = [p.name for p in named]
         self.required = [p.name for p in named if p.default is p.empty]
+        self.tensors = [p.name for p in named[1:] if _may_be_tensor(p)]
+        self.takes_keywords = any(p.kind is p.VAR_KEYWORD for p in found)
+        self.inputs = dict(inputs or {})
         if {"x_dict", "edge_index_dict"} & set(self.names):
             raise UnsupportedError(
                 "The model is heterogeneous, which no method supports yet. Every method works on "
@@ -31,12 +54,51 @@ class Signature:
                 "The model predicts links, which no method supports yet. Every method works on a "
                 "node or graph model, such as one that scores a link's enclosing subgraph."
             )
-        self.takes_data = "edge_index" not in self.names and bool(named) and len(self.required) <= 1
-        if "edge_index" not in self.names and not self.takes_data:
+        for parameter in () if self.takes_keywords else self.inputs:
+            require_choice("Each key of inputs", parameter, self.names)
+        # Per parameter, the attribute that it gets.
+        self.sources = {name: _ALIASES.get(name, name) for name in self.names} | self.inputs
+        has_edges = "edge_index" in self.sources.values()
+        self.takes_data = not has_edges and bool(named) and len(self.required) <= 1
+        if not has_edges and not self.takes_data:
             raise UnsupportedError(
                 f"The model's forward({', '.join(self.names)}) must have a parameter named "
-                "edge_index, or take one Data object."
+                "edge_index, or take one Data object. For another name, pass "
+                'inputs={"name": "edge_index"} to Target.'
             )
+        require(not (self.takes_data and inputs), "A model that takes one Data needs no inputs=.")
+
+    @property
+    def taken(self) -> frozenset[str] | None:
+        """The attributes that can reach the model; None if all can."""
+        return None if self.takes_data else frozenset({"x", *filter(None, self.sources.values())})
+
+    def unreached(self, store: Store) -> list[str]:
+        """Warn of tensors that `forward` could take and does not get; refuse if it needs them."""
+        if self.taken is None:
+            left_out = [why for name, why in store.left_out.items() if not is_label(name)]
+            return [f"{why}, so it does not reach the model." for why in left_out]
+        present = {*_STRUCTURE, *store.names}
+        for parameter, name in self.sources.items():
+            if name in store.left_out:
+                raise GnnxaiError(f"{store.left_out[name]}, which the model's forward takes.")
+            if parameter in self.inputs and name is not None and name not in present:
+                raise GnnxaiError(f"inputs= names `{name}`, and the graphs have no such tensor.")
+        settled = self.taken | set(self.inputs)
+        spare = [name for name in store.names if name not in settled and not is_label(name)]
+        # Weights are often kept in `edge_attr`, which a model may accept and not read.
+        weights = ["edge_attr"] if "edge_attr" in store.edge else []
+        warnings = []
+        for parameter in self.tensors:
+            if parameter in self.inputs or self.sources[parameter] in present:
+                continue
+            offered = spare + (weights if self.sources[parameter] == "edge_weight" else [])
+            if fitting := [name for name in offered if _suits(parameter, name, store)]:
+                warnings.append(_unpassed(f"`{parameter}`", parameter, fitting))
+                require(parameter not in self.required, warnings[-1])
+        if self.takes_keywords and spare:
+            warnings.append(_unpassed("**kwargs", spare[0], spare))
+        return warnings
 
     def arguments(self, graph: Graph, replaced: Mapping[str, Tensor]) -> dict[str, Any]:
         def value(name: str) -> Any:
@@ -46,21 +108,50 @@ class Signature:
                 return len(graph)
             if name == "ptr":
                 return graph.node_ptr
-            return replaced[name] if name in replaced else graph.attribute(name)
+            return replaced[name] if name in replaced else graph.model_input(name)
 
+        if not self.takes_data:
+            return self._named(value)
+        found = {}
+        for name in ("edge_index", "batch", "ptr", *graph.store.names):
+            # The model may not read what a crop or a batch cannot hold. If it does, the checks
+            # see another output, and widen the crop or run graphs one at a time.
+            optional = graph.store.points_at.get(name) != "edge"
+            with suppress(*[UnsupportedError] * optional):
+                found[name] = value(name)
+        data = Batch(_base_cls=Data, **found)
+        data.num_nodes, data._num_graphs = graph.num_nodes, len(graph)
+        return {self.names[0]: data}
+
+    def as_given(self, data: Data, device: torch.device) -> dict[str, Any]:
+        """The arguments for one graph by way of PyG's own batch, with no step of ours."""
+        needed = None if self.taken is None else self.taken | {"edge_index", "num_nodes"}
+        others = [] if needed is None else [key for key in data.to_dict() if key not in needed]
+        with torch.device("cpu"):
+            batch = Batch.from_data_list([data], exclude_keys=others).to(device)
+        batch.edge_index = batch.edge_index.long()
         if self.takes_data:
-            store = graph.store
-            names = ["edge_index", "batch", "ptr", *store.node, *store.edge, *store.graph]
-            data = Batch(_base_cls=Data, **{name: value(name) for name in names})
-            data.num_nodes, data._num_graphs = graph.num_nodes, len(graph)
-            return {self.names[0]: data}
-        given = {name: value(_ALIASES.get(name, name)) for name in self.names}
-        if given[self.names[0]] is None:  # the features go first, whatever they are called
-            given[self.names[0]] = value("x")
+            return {self.names[0]: batch}
+        return self._named((batch.to_dict() | {"batch_size": 1, "num_graphs": 1}).get)
+
+    def _named(self, value: Callable[[str], Any]) -> dict[str, Any]:
+        given = {k: None if name is None else value(name) for k, name in self.sources.items()}
+        first = self.names[0]
+        if given[first] is None and first not in self.inputs:
+            given[first] = value("x")  # the features go first, whatever they are called
         for name in self.required:
-            if given[name] is None and name not in ("x", "edge_attr", "edge_weight"):
+            if given[name] is None and name not in ("x", "edge_attr", "edge_weight", *self.inputs):
                 raise GnnxaiError(
                     f"The model's forward needs `{name}`, and the graphs have no tensor of that "
-                    "name. Add it to each Data object, or give the parameter a default."
+                    f'name. Add it to each Data object, or pass inputs={{"{name}": ...}} to Target.'
                 )
         return {k: v for k, v in given.items() if v is not None or k in self.required}
+
+
+def _unpassed(what: str, parameter: str, names: list[str]) -> str:
+    listed = ", ".join(f"`{name}`" for name in dict.fromkeys(names))
+    return (
+        f"The model's forward takes {what}, which gets nothing, while the graphs have {listed}. "
+        f'Pass inputs={{"{parameter}": "{names[0]}"}} to Target, or inputs={{"{parameter}": None}} '
+        "if the model runs without it."
+    )

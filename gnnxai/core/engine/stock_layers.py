@@ -93,7 +93,7 @@ def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
             for _ in range(layer.K):
                 h = step(h) * (1 - layer.alpha) + layer.alpha * x
             return h
-        if x is graph.cache.get("x") and not layer.lin.weight.requires_grad:
+        if x is graph.cache.get(("input", "x")) and not layer.lin.weight.requires_grad:
             h = step(graph.constant(layer, lambda: layer.lin(x)))
         else:
             h = step(layer.lin(x))

@@ -1,7 +1,7 @@
 """From PyG `Data` to `Instances`: validation, one canonical edge order, and tied directions."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,11 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from gnnxai.core.graphs.graph import Graph, Store
+from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.store import IDS, Store, build_store, is_label
 from gnnxai.core.ops.seeding import mix
 from gnnxai.core.system.errors import DataError, UnsupportedError
-
-NOTES = ("smiles", "elements", "bond_orders", "tokens", "names", "predicates")
-_INPUTS = ("x", "pos", "edge_attr", "edge_weight")
-_STRUCTURE = ("edge_index", "batch", "ptr")
 
 
 def _attributes(data: object, name: str) -> dict[str, Any]:
@@ -39,56 +36,31 @@ def _attributes(data: object, name: str) -> dict[str, Any]:
     return found
 
 
-def _store(
-    items: list[dict[str, Any]], sizes: np.ndarray, names: Sequence[str], device: torch.device
-) -> Store:
-    levels: dict[str, dict[str, Tensor]] = {"node": {}, "edge": {}, "graph": {}}
-    for key in dict.fromkeys(key for item in items for key in item):
-        values: list[Any] = [item.get(key) for item in items]
-        given = [isinstance(value, Tensor) and not value.is_sparse for value in values]
-        known = {"x": 0, "edge_attr": 1, "edge_weight": 1}.get(key)
-        if known is not None and not all(given):
-            raise DataError(f"{names[given.index(False)]} has no dense tensor `{key}`.")
-        if key in _STRUCTURE or not all(given):
-            continue
-        values = [value if value.dim() else value[None] for value in values]
-        lengths = np.array([value.size(0) for value in values])
-        fits = (lengths[:, None] == sizes).all(0)
-        shapes = [value.shape[1:] == values[0].shape[1:] for value in values]
-        if known is not None and not (fits[known] and all(shapes)):
-            bad = int(((lengths != sizes[:, known]) | ~np.array(shapes)).argmax())
-            raise DataError(
-                f"{names[bad]}: `{key}` has shape {tuple(values[bad].shape)}; expected "
-                f"{(int(sizes[bad, known]), *values[0].shape[1:])}."
-            )
-        if not all(shapes):
-            continue
-        if fits[1] and ("edge" in key or not (fits[0] or (lengths == 1).all())):
-            level = "edge"
-        elif fits[0]:
-            level = "node"
-        elif (lengths == 1).all():
-            level = "graph"
-        else:
-            continue
-        joined = torch.cat(values).detach().to(device)
-        if key in _INPUTS and joined.is_floating_point() and not joined.sum().isfinite():
-            for name, value in zip(names, values, strict=True):
-                for row, *column in (~value.isfinite()).nonzero()[:1].tolist():
-                    feature = f", feature {column[0]}" if column else ""
-                    raise DataError(
-                        f"{name}: `{key}` is NaN or infinite at {level} {row}{feature}."
-                    )
-        levels[level][key] = joined
-    notes = [{k: item[k] for k in NOTES if isinstance(item.get(k), str | list)} for item in items]
-    return Store(levels["node"], levels["edge"], levels["graph"], notes)
-
-
 def occurrence(keys: np.ndarray) -> np.ndarray:
     """For sorted keys, how many equal ones come before each."""
     position = np.arange(len(keys))
     starts = np.r_[True, keys[1:] != keys[:-1]][: len(keys)]
     return position - np.maximum.accumulate(np.where(starts, position, 0))
+
+
+def _canonical(pairs: np.ndarray, store: Store) -> tuple[np.ndarray, np.ndarray]:
+    """The order of the edges, and in that order a hash of each parallel edge's attributes.
+
+    Parallel edges are told apart by their attributes, so that each meets its own reverse.
+    """
+    order = np.argsort(pairs, kind="stable")
+    repeated = pairs[order[1:]] == pairs[order[:-1]]
+    kind = np.zeros(len(pairs), dtype=np.int64)
+    if not repeated.any():
+        return order, kind
+    parallel = np.union1d(order[1:][repeated], order[:-1][repeated])
+    for name, values in sorted(store.edge.items()):
+        if name != IDS and name not in store.points_at and not is_label(name):
+            rows = values.cpu()[parallel].double().reshape(len(parallel), -1).numpy() + 0.0
+            for column in rows.T:
+                kind[parallel] = mix(kind[parallel], column.copy().view(np.int64))
+    order = np.lexsort((kind, pairs))
+    return order, kind[order]
 
 
 def _content_key(item: dict[str, Any]) -> int:
@@ -102,8 +74,12 @@ def collate(
     directed: bool = False,
     device: torch.device | str = "cpu",
     ids: Sequence[int] | None = None,
+    taken: Collection[str] | None = None,
 ) -> Instances:
-    """One instance per graph. A graph's directions are tied if each edge has its reverse."""
+    """One instance per graph. A graph's directions are tied if each edge has its reverse.
+
+    `taken` names the attributes that the model may read; None is all of them.
+    """
     device = torch.device(device)
     ids = range(len(graphs)) if ids is None else ids
     names = [f"Graph {i}" for i in ids]
@@ -111,12 +87,14 @@ def collate(
     if not items:
         raise DataError("There are no graphs to explain.")
     sizes = np.array([(item["num_nodes"], item["edge_index"].size(1)) for item in items])
-    store = _store(items, sizes, names, device)
+    store = build_store(graphs, items, sizes, names, device, taken)
     members = np.arange(len(items))
     node_start, edge_start = (np.cumsum(sizes, 0) - sizes).T
     batch, owner = np.repeat(members, sizes[:, 0]), np.repeat(members, sizes[:, 1])
     local = np.concatenate([item["edge_index"].cpu().numpy() for item in items], 1).astype(np.int64)
-    for bad in np.flatnonzero(((local < 0) | (local >= sizes[owner, 0])).any(0))[:1]:
+    outside = ((local < 0) | (local >= sizes[owner, 0])).any(0)
+    if outside.any():
+        bad = outside.argmax()
         raise DataError(
             f"{names[owner[bad]]}: edge {bad - edge_start[owner[bad]]} joins nodes "
             f"{local[0, bad]} and {local[1, bad]}, but ids run from 0 to "
@@ -124,7 +102,7 @@ def collate(
         )
 
     source, dest = local + node_start[owner]
-    order = np.argsort(dest * len(batch) + source, kind="stable")
+    order, kind = _canonical(dest * len(batch) + source, store)
     source, dest, local = source[order], dest[order], local[:, order]
     pairs, position = dest * len(batch) + source, np.arange(len(order))
     nth = occurrence(pairs)
@@ -134,7 +112,8 @@ def collate(
         reverse = np.searchsorted(pairs, wanted) + nth
         paired = np.r_[pairs, -1][np.minimum(reverse, len(pairs))] == wanted
         symmetric = np.bincount(owner[~paired], minlength=len(items)) == 0
-        leader = np.where(symmetric[owner], np.minimum(position, reverse), position)
+        tied = symmetric[owner] & (kind == kind[np.minimum(reverse, len(pairs) - 1)])
+        leader = np.where(tied, np.minimum(position, reverse), position)
     leads = leader == position
 
     edge_keys = mix(mix(mix(local[0], 0), local[1]), nth)

@@ -2,31 +2,17 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
+from gnnxai.core.graphs.store import IDS, Store, is_label
 from gnnxai.core.ops.segments import pointers, spans
+from gnnxai.core.system.errors import UnsupportedError
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, eq=False)
-class Store:
-    """The input's attributes by level. Graphs hold row numbers, so cutting them copies none."""
-
-    node: dict[str, Tensor]
-    edge: dict[str, Tensor]
-    graph: dict[str, Tensor]
-    notes: list[dict[str, Any]]  # per input graph, what drawings use: atoms, words, names
-
-    @cached_property
-    def featureless(self) -> bool:
-        """Whether all nodes have the same `x`."""
-        x = self.node.get("x")
-        return x is None or all(bool((rows == x[0]).all()) for rows in x.split(4096))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,17 +67,98 @@ class Graph:
             self.cache[key] = compute()
         return self.cache[key]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}  # it refers to the layers of running models
+
     def attribute(self, name: str) -> Tensor | None:
-        for level, rows in (
-            (self.store.node, self.node_rows),
-            (self.store.edge, self.edge_rows),
-            (self.store.graph, self.graph_rows),
-        ):
-            if name in level:
-                if name not in self.cache:
-                    self.cache[name] = level[name].index_select(0, rows)
-                return self.cache[name]
-        return None
+        """An attribute of the input's graphs, for these members. Labels and truth give None."""
+        return None if is_label(name) else self.model_input(name)
+
+    def model_input(self, name: str) -> Tensor | None:
+        """An attribute as a PyG batch of these members would hold it. For the model alone."""
+        if ("input", name) not in self.cache:
+            found = self._rows(name)
+            if found is None:
+                return None
+            values, owner = found
+            if name in self.store.points_at:
+                values = self._places(name, values, owner())
+            axis = self.store.axes.get(name)
+            self.cache["input", name] = values.movedim(0, axis) if axis else values
+        return self.cache["input", name]
+
+    def _rows(self, name: str) -> tuple[Tensor, Callable[[], Tensor]] | None:
+        """An attribute's rows, and what gives the member of each."""
+        store, members = self.store, partial(torch.arange, len(self), device=self.device)
+        if name in store.node:
+            return store.node[name].index_select(0, self.node_rows), lambda: self.batch
+        if name in store.edge:
+            return store.edge[name].index_select(0, self.edge_rows), lambda: self.edge_owner
+        if name in store.graph:
+            return store.graph[name].index_select(0, self.graph_rows), members
+        if name not in store.ragged:
+            return None
+        if name in store.unbatchable and len(self) > 1:
+            raise UnsupportedError(f"`{name}` has another shape in each graph.")
+        parts = [store.ragged[name][row] for row in self.graph_rows.tolist()]
+        lengths = torch.tensor([len(part) for part in parts], device=self.device)
+        return torch.cat(parts), partial(torch.repeat_interleave, lengths)
+
+    def _places(self, name: str, values: Tensor, owner: Tensor) -> Tensor:
+        """Where the nodes or edges that an index attribute points at now are."""
+        level = self.store.points_at[name]
+        if level == "node":
+            keys = (self.batch << 32) + self.store.node[IDS][self.node_rows]
+        else:
+            keys = (self.edge_owner << 32) + self.store.edge[IDS][self.edge_rows]
+        wanted = (owner << 32).view(-1, *[1] * (values.dim() - 1)) + values
+        if not torch.isin(wanted, keys).all():
+            raise UnsupportedError(
+                f"`{name}` points at {level}s that were deleted or cut away. Let the model find "
+                "them from edge_index, or use a method that masks edges."
+            )
+        keys, order = keys.sort()
+        return order[torch.searchsorted(keys, wanted.contiguous())].to(values.dtype)
+
+    @cached_property
+    def pointed_at(self) -> Tensor:
+        """The nodes that an index attribute names."""
+        marked = torch.zeros_like(self.batch, dtype=torch.bool)
+        for name, level in self.store.points_at.items():
+            if level == "node" and (places := self.model_input(name)) is not None:
+                marked[places.long()] = True
+        return marked
+
+    @cached_property
+    def spared(self) -> Tensor:
+        """The nodes that no deletion of edges drops: those pointed at, and those with no edge."""
+        bare = torch.ones_like(self.batch, dtype=torch.bool)
+        return bare.index_fill_(0, self.edge_index.reshape(-1), False) | self.pointed_at
+
+    @cached_property
+    def featureless(self) -> Tensor:
+        """Per member, whether all nodes of its input graph have the same `x`."""
+        same = torch.ones(len(self), dtype=torch.bool, device=self.device)
+        x = self.store.node.get("x")
+        if x is None or self.centre is not None:
+            return same & self.store.featureless
+        first = self.node_rows[self.node_ptr[:-1]]
+        for rows, owner in zip(self.node_rows.split(4096), self.batch.split(4096), strict=True):
+            same[owner[(x[rows] != x[first[owner]]).reshape(len(rows), -1).any(1)]] = False
+        return same
+
+    def with_edges(self, chosen: Tensor) -> "Graph":
+        """The same nodes with these edges, in this order."""
+        edge_index = torch.stack([row.index_select(0, chosen) for row in self.edge_index])
+        return replace(
+            self, edge_index=edge_index, edge_rows=self.edge_rows.index_select(0, chosen)
+        )
+
+    def renumbered(self, number: Tensor) -> "Graph":
+        """The same graphs with node `i` at `number[i]`, which must lie in the same member."""
+        ends = number[self.edge_index]
+        moved = replace(self, edge_index=ends, node_rows=self.node_rows[number.argsort()])
+        return moved.with_edges((ends[1] * self.num_nodes + ends[0]).argsort(stable=True))
 
     def take(self, index: Tensor) -> tuple["Graph", Tensor, Tensor]:
         """The chosen members (repeats allowed), and where their nodes and edges came from."""
@@ -116,18 +183,16 @@ class Graph:
         return marked.index_fill_(0, self.edge_index[:, edges].reshape(-1), True)
 
     def keep(self, edges: Tensor, drop_isolated: bool = False) -> "Graph":
-        """Really delete the unmarked edges, and on request the nodes that are left with none.
+        """Really delete the unmarked edges, and on request the nodes that lose their last one.
 
         A member that loses every edge keeps its nodes, since a model needs something to read.
         Node tasks keep all nodes: an isolated one cannot reach the centre anyway.
         """
-        kept = edges.nonzero()[:, 0]
-        edge_index = torch.stack([row.index_select(0, kept) for row in self.edge_index])
-        graph = replace(self, edge_index=edge_index, edge_rows=self.edge_rows.index_select(0, kept))
+        graph = self.with_edges(edges.nonzero()[:, 0])
         if not drop_isolated or self.centre is not None:
             return graph
-        bare = (graph.edge_ptr.diff() == 0).index_select(0, self.batch)
-        return graph.keep_nodes(bare.index_fill_(0, edge_index.reshape(-1), True))
+        stays = (graph.edge_ptr.diff() == 0).index_select(0, self.batch) | self.spared
+        return graph.keep_nodes(stays.index_fill_(0, graph.edge_index.reshape(-1), True))
 
     def keep_nodes(self, nodes: Tensor) -> "Graph":
         """Delete the unmarked nodes, which must have no edges."""

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gnnxai.core.graphs.graph import Graph, Store
+from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.store import Store
 from gnnxai.core.system.errors import DataError
 from gnnxai.core.system.storage import load_bundle, save_bundle
 
@@ -26,8 +27,17 @@ def save_instances(
     for level in _LEVELS:
         used, tensors[f"{level}_rows"] = getattr(graph, f"{level}_rows").unique(return_inverse=True)
         tensors |= {f"{level}/{k}": v[used] for k, v in getattr(graph.store, level).items()}
-    notes = [graph.store.notes[row] for row in graph.graph_rows.unique().tolist()]
-    save_bundle(path, {**meta, "kind": "explanation", "notes": notes}, tensors | extra)
+    store, members = graph.store, graph.graph_rows.unique().tolist()
+    for name, parts in store.ragged.items():
+        tensors |= {f"ragged/{place}/{name}": parts[row] for place, row in enumerate(members)}
+    described = {
+        "kind": "explanation",
+        "notes": [store.notes[row] for row in members],
+        "ragged": list(store.ragged),
+        "points_at": store.points_at,
+        "axes": store.axes,
+    }
+    save_bundle(path, meta | described, tensors | extra)
 
 
 def load_instances(
@@ -47,6 +57,10 @@ def load_instances(
         if t[name].dtype != torch.long or ((t[name] < 0) | (t[name] >= limit)).any():
             raise DataError(f"{path} is damaged: {name} is out of range.")
     rows = t["node_rows"], t["edge_rows"], t["graph_rows"]
-    store = Store(node, edge, whole, meta["notes"])
+    places = range(len(meta["notes"]))
+    ragged = {k: [t[f"ragged/{place}/{k}"] for place in places] for k in meta.get("ragged", ())}
+    store = Store(
+        node, edge, whole, meta["notes"], ragged, meta.get("points_at", {}), meta.get("axes", {})
+    )
     graph = Graph(store, t["edge_index"], t["batch"], *rows, t.get("centre"))
     return Instances(graph, **{name: t[name] for name in _FIELDS}, population=None), meta, t

@@ -1,24 +1,60 @@
-"""Before explaining, find out what a model does instead of assuming it."""
+"""Before explaining, find out what a model does instead of assuming it.
+
+Every call probes on its own graphs, so nothing that an earlier call saw can decide a later one.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch_geometric.data import Data
 
 from gnnxai.core.engine.call import Call
-from gnnxai.core.engine.engine import Engine, snapshot
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
+from gnnxai.core.model.traits import Traits
+from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import uniform
-from gnnxai.core.system.errors import GnnxaiError, UnsupportedError, log, require
+from gnnxai.core.system.errors import GnnxaiError, UnsupportedError, listed, log, require
+
+PROBE = 4
+# What a model raises on input that it cannot take.
+FAILURES = (RuntimeError, LookupError, ValueError, TypeError, AttributeError, AssertionError)
+Findings = dict[str, Any]
+
+
+def agree(first: Tensor, second: Tensor, tolerance: float = 1e-5) -> Tensor:
+    """Per row, whether they are equal up to float rounding, which grows with the row's size."""
+    tolerance = max(tolerance, 4 * torch.finfo(second.dtype).eps)
+    scale = second.nan_to_num(0, 0, 0).abs().amax(-1, keepdim=True).clamp(min=1)
+    return ((first == second) | ((first - second).abs() <= tolerance * scale)).all(-1)
 
 
 def close(first: Tensor, second: Tensor, tolerance: float = 1e-5) -> bool:
-    """Equal up to float rounding, which grows with the outputs' size."""
-    scale = float(second.abs().max().clamp(min=1)) if second.numel() else 1.0
-    return first.shape == second.shape and bool(((first - second).abs() <= tolerance * scale).all())
+    """Equal up to float rounding, which grows with the largest output."""
+    if first.shape != second.shape or not second.numel():
+        return first.shape == second.shape
+    return bool(agree(first.flatten(), second.flatten(), tolerance))
+
+
+def require_defined(target: Target, logits: Tensor, ids: Tensor) -> None:
+    bad = ids[~target.defined(logits)].tolist()
+    if bad:
+        raise GnnxaiError(
+            f"The model's output is NaN or infinite on the unchanged input, for {listed(bad)}."
+        )
+
+
+def probes(instances: Instances) -> Tensor:
+    """A few instances of middling size, with edges if any has them, and the one with the hub."""
+    graph = instances.graph
+    edges = graph.edge_ptr.diff()
+    order = edges.argsort(stable=True)[min(int((edges == 0).sum()), len(edges) - 1) :]
+    hub = graph.batch[torch.bincount(graph.edge_index[1], minlength=1).argmax()]
+    return torch.cat([order[max(0, (len(order) - PROBE) // 2) :][:PROBE], hub[None]]).unique()
 
 
 class _Watch(Readout):
@@ -42,8 +78,6 @@ class _Watch(Readout):
 
 
 def _check_output_kind(target: Target, raw: Tensor, rows: Tensor, watch: _Watch) -> None:
-    if not rows.isfinite().all() and not (target.output == "log_probs" and not rows.isnan().any()):
-        raise GnnxaiError("The model's output is NaN or infinite on the unchanged input.")
     if target.output == "logits" and any(t.data_ptr() == raw.data_ptr() for t in watch.squashed):
         raise GnnxaiError('The model ends in a softmax or sigmoid. Pass output="probs" to Target.')
     if target.output in ("probs", "log_probs"):
@@ -72,108 +106,190 @@ def _chain_length(output: Tensor, steps: list[Any]) -> int:
     return depth[output.grad_fn]
 
 
-def _check_masks(target: Target, graph: Graph, expected: Tensor) -> None:
-    traits = target.traits
-    call = Call(graph, torch.ones(graph.num_edges, device=graph.device, requires_grad=True))
+def _plain(target: Target, arguments: dict[str, Any]) -> Any:
     try:
-        with torch.enable_grad():
-            out = target.rows(target.engine(call), graph)
-    except UnsupportedError as error:
-        traits.no_masks = str(error)
-        return
-    traits.both_ways = call.reverses
-    given = graph.edge_index[:, graph.edge_index[0] != graph.edge_index[1]]
-    traits.rewires = any(not torch.equal(e[:, e[0] != e[1]], given) for e, _ in call.steps)
-    if not call.steps or not out.requires_grad:
-        traits.no_masks = "it propagates outside PyG's MessagePassing layers, or without gradients"
-        return
-    if not close(out.detach(), expected, 1e-4):
-        traits.no_masks = "a mask of ones changes its output"
-        return
-    traits.hops = traits.hops or _chain_length(out, [step for _, step in call.steps]) or None
+        return target.plain(**arguments)
+    except FAILURES as error:
+        raise GnnxaiError(f"The model fails on the unchanged input: {error}") from error
 
-    low, high = graph.edge_index.sort(0).values  # both directions of an edge go together
-    pairs = low * graph.num_nodes + high
-    kept = (uniform(pairs) > 0.4) & (pairs != pairs[0])
+
+def _holds(probe: Callable[[], bool]) -> bool:
     try:
-        masked = target.run(graph, kept.float(), "weight").logits
-        traits.weights_delete = close(masked, target.run(graph.keep(kept)).logits, 1e-4)
-    except (RuntimeError, UnsupportedError):
-        traits.weights_delete = False
+        return probe()
+    except FAILURES:
+        return False
 
 
-def _check_deletion(target: Target, graph: Graph, expected: Tensor, reads_edges: bool) -> None:
+def _half(graph: Graph) -> Tensor:
+    """About half of the edges, with both directions, so that the hub loses some but not all."""
+    low, high = graph.edge_index.sort(0).values
+    pairs, dest = low * graph.num_nodes + high, graph.edge_index[1]
+    at_hub = pairs[dest == torch.bincount(dest).argmax()]
+    return ((uniform(pairs) > 0.4) | (pairs == at_hub[-1])) & (pairs != at_hub[0])
+
+
+def _deletion(target: Target, graph: Graph, expected: Tensor, reads_edges: bool) -> Findings:
     call = Call(graph.keep(torch.zeros(graph.num_edges, dtype=torch.bool, device=graph.device)))
     try:
         out = target.rows(target.engine(call), graph)
-    except (RuntimeError, IndexError, ValueError, AssertionError) as error:
-        raise UnsupportedError(
-            f"The model fails on a graph whose edges are deleted ({error}). It must take its "
-            "edges, and their attributes, from its arguments, and accept a graph with none."
-        ) from error
-    if not close(out, expected, 1e-6):
-        return
+    except FAILURES as error:
+        return {"no_deletion": str(error)}
     own = [e for e, _ in call.steps if not isinstance(e, Tensor) or e.layout != torch.strided]
-    if not reads_edges or any((e[0] != e[1]).any() for e, _ in call.steps if not own):
+    keeps_edges = not own and any((e[0] != e[1]).any() for e, _ in call.steps)
+    if close(out, expected, 1e-6) and (keeps_edges or not reads_edges):
         raise UnsupportedError(
             "Deleting edges does not reach the model: it ignores the edge_index that it is given, "
             "or keeps an adjacency of its own. No edge explanation of it would mean anything."
         )
-    target.traits.warnings += (
-        "Deleting every edge leaves the model's output unchanged on the first batch, so its edge "
-        "scores may mean nothing.",
-    )
+    return {}
+
+
+def _masks(target: Target, graph: Graph, expected: Tensor) -> Findings:
+    call = Call(graph, torch.ones(graph.num_edges, device=graph.device, requires_grad=True))
+    try:
+        with torch.enable_grad():
+            out = target.rows(target.engine(call), graph)
+    except FAILURES as error:
+        return {"no_masks": str(error)}
+    given = graph.edge_index[:, graph.edge_index[0] != graph.edge_index[1]]
+    rewires = any(not torch.equal(e[:, e[0] != e[1]], given) for e, _ in call.steps)
+    found = {"both_ways": call.reverses, "rewires": rewires}
+    if not call.steps or not out.requires_grad:
+        reason = "it propagates outside PyG's MessagePassing layers, or without gradients"
+        return found | {"no_masks": reason}
+    if not close(out.detach(), expected, 1e-4):
+        return found | {"no_masks": "a mask of ones changes its output"}
+    hops = target.traits.hops or _chain_length(out, [step for _, step in call.steps]) or None
+    return found | {"hops": hops}
+
+
+def _weights_delete(target: Target, graph: Graph) -> bool:
+    kept = _half(graph)
+    masked = target.run(graph, kept.float(), "weight").logits
+    return close(masked, target.run(graph.keep(kept)).logits, 1e-4)
 
 
 def _is_batchable(target: Target, graph: Graph, alone: Tensor) -> bool:
     """Whether members give the same outputs beside others as they do alone."""
     index = torch.arange(len(graph), device=graph.device)
-    # The extra member differs from the rest, so that statistics over the whole batch show up.
-    joined = graph.take(torch.cat([index, index[:1]]))[0]
-    joined = joined.keep(joined.edge_owner < len(graph))
-    try:
-        return close(target.run(joined).logits[:-1], alone)
-    except (RuntimeError, IndexError, ValueError, AssertionError):
+    # The extra member lacks its edges and goes first. So even one graph shows statistics over the
+    # whole batch, and indices that read the first member.
+    joined = graph.take(torch.cat([index[-1:], index]))[0]
+    if not target.traits.no_deletion:
+        joined = joined.keep(joined.edge_owner > 0)
+    elif len(graph) == 1:
         return False
+    return close(target.run(joined).logits[1:], alone)
+
+
+def _drops_nodes(target: Target, graph: Graph, alone: Tensor) -> bool:
+    """Whether the model takes fewer nodes, and gives none a role by its position."""
+    target.run(graph.keep(_half(graph), drop_isolated=True))
+    start, sizes = graph.node_ptr[graph.batch], graph.node_ptr.diff()[graph.batch]
+    place = torch.arange(graph.num_nodes, device=graph.device) - start
+    shuffled = segments.ranks(uniform(place), graph.batch, graph.node_ptr, place)
+    return all(
+        close(target.run(graph.renumbered(start + moved)).logits, alone, 1e-4)
+        for moved in ((place + 1) % sizes, shuffled)
+    )
 
 
 @torch.no_grad()
-def check(target: Target, graph: Graph) -> None:
-    """Fill in `target.traits` from a few members, or refuse the model with the reason."""
-    traits = target.traits
-    first = graph.take(graph.edge_ptr.diff().argmax()[None])[0]
-    plain = snapshot(target.model)
+def check(target: Target, instances: Instances) -> Traits:
+    """The model's traits on a few instances, or a refusal with the reason."""
+    graph = instances.graph
+    target = target.having(target.declared, warnings=tuple(target.signature.unreached(graph.store)))
+    largest = graph.edge_ptr.diff().argmax()[None]
+    first = graph.take(largest)[0]
 
-    def stock(member: Graph) -> tuple[Tensor, Tensor, _Watch]:
-        arguments = target.signature.arguments(member, {})
-        try:
-            with _Watch(Call(member)) as watch:
-                raw = plain(**arguments)
-        except (RuntimeError, IndexError, TypeError, AttributeError, AssertionError) as error:
-            raise GnnxaiError(f"The model fails on the unchanged input: {error}") from error
-        member.cache.clear()
-        return raw, target.rows(raw, member), watch
+    def stock() -> tuple[Tensor, Tensor, _Watch]:
+        arguments = target.signature.arguments(first, {})
+        with _Watch(Call(first)) as watch:
+            raw = _plain(target, arguments)
+        first.cache.clear()
+        return raw, target.rows(raw, first), watch
 
-    raw, expected, watch = stock(first)
+    def copies_agree() -> bool:
+        return close(target.rows(target.engine(Call(first)), first), expected, 1e-4)
+
+    raw, expected, watch = stock()
+    require_defined(target, target.logits(expected), instances.ids[largest])
     _check_output_kind(target, raw, expected, watch)
-    if not close(stock(first)[1], expected):
+    target = target.having(one_column=expected.size(1) == 1)
+    if not close(stock()[1], expected):
         raise UnsupportedError(
             "The model gives different outputs for one input even in eval mode. Look for dropout "
             "without training=self.training, or for state that forward changes."
         )
-    if traits.fast and not close(target.rows(target.engine(Call(first)), first), expected, 1e-4):
+    if target.traits.fast and not _holds(copies_agree):
         log.warning("The fast path disagrees with this model, so PyG's own layers are used.")
-        traits.fast = False
-    if not traits.fast:
-        copied = Engine(snapshot(target.model), fast=False)(Call(first))
-        if not close(target.rows(copied, first), expected, 1e-4):
-            raise UnsupportedError("A copy of the model does not give the model's outputs.")
+        target = target.having(fast=False)
+    if not target.traits.fast and not copies_agree():
+        raise UnsupportedError("A copy of the model does not give the model's outputs.")
     if first.num_edges:
-        _check_deletion(target, first, expected, watch.reads_edges)
-        _check_masks(target, first, expected)
-    members = torch.arange(len(graph), device=graph.device).split(1)
-    alone = torch.cat([target.run(graph.take(index)[0]).logits for index in members])
-    traits.batchable = _is_batchable(target, graph, alone)
-    if not traits.batchable:
+        target = target.having(
+            **_deletion(target, first, expected, watch.reads_edges),
+            **_masks(target, first, expected),
+        )
+    try:
+        alone = target.having(batchable=False).run(graph).logits
+    except FAILURES as error:
+        raise GnnxaiError(f"The model fails on the unchanged input: {error}") from error
+    require_defined(target, alone, instances.ids)
+    if not _holds(lambda: _is_batchable(target, graph, alone)):
         log.warning("The model mixes the graphs of a batch, so they are run one at a time.")
-    traits.checked = first.num_edges > 0
+        target = target.having(batchable=False)
+    if first.num_edges and not target.traits.no_masks:
+        target = target.having(weights_delete=_holds(lambda: _weights_delete(target, graph)))
+    if first.num_edges and graph.centre is None:
+        target = target.having(drops_nodes=_holds(lambda: _drops_nodes(target, graph, alone)))
+    return target.traits
+
+
+def _comparable(target: Target, logits: Tensor) -> Tensor:
+    """The logarithm of a rounded probability would show differences that are not there."""
+    return logits.softmax(1) if target.output in ("probs", "log_probs") else logits
+
+
+@torch.no_grad()
+def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
+    """Compare every output on our sorted edges with that on the edges in the order given."""
+    ours = target.predict(graph)
+    require_defined(target, ours, ids)
+    order = graph.edge_rows.argsort(stable=True)
+    theirs = target.predict(graph.with_edges(order[graph.edge_owner[order].argsort(stable=True)]))
+    differs = ~agree(_comparable(target, ours), _comparable(target, theirs), 1e-3)
+    if not differs.any():
+        return target.traits
+    where = listed(ids[differs].tolist())
+    finding = f"The model's output depends on the order of the edges, for {where}."
+    # Rounding can tip a tie, as in top-k pooling. That touches few outputs, and those a little.
+    same_class = not target.regression and torch.equal(ours.argmax(1), theirs.argmax(1))
+    if same_class and differs.double().mean() < 0.1:
+        return target.having(warnings=(*target.traits.warnings, finding)).traits
+    doubtful = [
+        name for name in graph.store.edge if "edge" not in name and name in graph.store.names
+    ]
+    hints = [
+        f" `{name}` was sorted with them; if it is per graph, give it shape [1, ...]."
+        for name in doubtful
+    ]
+    raise UnsupportedError(
+        f"{finding} gnnxai sorts and deletes edges, so the model must find an edge's reverse or "
+        f"its neighbours from edge_index or from an index attribute.{''.join(hints)}"
+    )
+
+
+@torch.no_grad()
+def confirm_inputs(target: Target, graph: Graph, data: Data, name: str) -> None:
+    """Compare our output for one graph with the model's own on the user's `Data` object."""
+    raw = _plain(target, target.signature.as_given(data, graph.device))
+    theirs = target.logits(target.rows(raw, graph))
+    ours = target.predict(graph.with_edges(graph.edge_rows.argsort()))
+    if not close(_comparable(target, ours), _comparable(target, theirs), 1e-3):
+        others = sorted(set(data.keys()) - {"edge_index", *graph.store.names})
+        raise UnsupportedError(
+            f"The model gives another output for {name} as it was given than for its tensors "
+            "alone. Make whatever it reads a dense tensor in every graph. Not passed on: "
+            f"{', '.join(others) or 'nothing'}."
+        )

@@ -1,16 +1,16 @@
 """The model to explain."""
 
 import copy
+import hashlib
 import threading
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import Call
 from gnnxai.core.engine.engine import Engine, snapshot
@@ -18,7 +18,8 @@ from gnnxai.core.engine.pooling import Pools
 from gnnxai.core.engine.signature import Signature
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import chunk_limit
-from gnnxai.core.ops.seeding import seeded
+from gnnxai.core.model.traits import Traits
+from gnnxai.core.ops.seeding import drawing, private_stream, seeded
 from gnnxai.core.ops.segments import pack
 from gnnxai.core.system.errors import (
     GnnxaiError,
@@ -38,25 +39,22 @@ class Output(NamedTuple):
     pools: Pools  # what the model pooled, for losses to reuse
 
 
-@dataclass
-class Traits:
-    """What the checks found out about a model."""
-
-    checked: bool = False
-    fast: bool = True
-    batchable: bool = True
-    hops: int | None = None
-    both_ways: bool = False
-    no_masks: str | None = None  # the reason, if masks do not reach the model
-    weights_delete: bool = True
-    rewires: bool = False  # whether layers see other edges than the input's, loops apart
-    warnings: tuple[str, ...] = ()
+def _fingerprint(model: nn.Module, task: str) -> str:
+    """A hash of the task, the kinds of propagation, the weights and the buffers."""
+    layers = [m for m in model.modules() if isinstance(m, MessagePassing)]
+    kinds = [(type(layer).__name__, type(layer.aggr_module).__name__) for layer in layers]
+    digest = hashlib.sha256(repr((task, kinds)).encode())
+    for tensor in (*model.parameters(), *model.buffers()):
+        if not nn.parameter.is_lazy(tensor) and tensor.layout == torch.strided:
+            digest.update(tensor.float().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
 
 
 class Target:
     """A PyG module with its task and output kind. The module is copied and never touched again.
 
     Args:
+        model: Its `forward` takes one `Data`, or tensors by the names that they have in a `Data`.
         task: "graph" or "node".
         output: "logits", "log_probs", "probs" or "regression". One column means two classes.
         hops: How far a node's prediction reaches. Found from the model by default.
@@ -64,6 +62,11 @@ class Target:
             `MessagePassing` layer, after the normalisation and activation that follow it.
         device: Where to compute. By default, where the model is.
         fast: Whether stock layers run as sparse products. The results are the same.
+        inputs: Per parameter of `forward`, the attribute of `Data` that it gets where their names
+            differ, or None for nothing.
+
+    Example:
+        target = Target(model, "node", inputs={"edge_weight": "edge_attr"})
     """
 
     def __init__(
@@ -76,6 +79,7 @@ class Target:
         layers: Sequence[str | nn.Module] | None = None,
         device: str | torch.device | None = None,
         fast: bool = True,
+        inputs: Mapping[str, str | None] | None = None,
     ) -> None:
         require(isinstance(model, nn.Module), f"Expected a torch module; got {type(model)}.")
         if task in ("edge", "link"):
@@ -87,6 +91,10 @@ class Target:
         require_choice("output", output, OUTPUTS)
         if hops is not None:
             require_count("hops", hops)
+        valid = isinstance(inputs, Mapping) and all(
+            isinstance(v, str | None) for v in inputs.values()
+        )
+        require(valid or inputs is None, "inputs must map parameters to names of attributes.")
         names = {module: name for name, module in model.named_modules()}
         self.layers = None
         if layers is not None:
@@ -94,31 +102,43 @@ class Target:
             for name in self.layers:
                 require_choice("Each of layers", name, [n for n in names.values() if n])
         self.task, self.output = task, output
-        self.signature = Signature(model)
+        self.signature = Signature(model, inputs)
         self.model = snapshot(model)
         tensors = [*self.model.parameters(), *self.model.buffers()]
         self.device = torch.device(device or (tensors[0].device if tensors else "cpu"))
         self.model.to(self.device)
-        self.traits = Traits(fast=fast, hops=hops)
+        self.fingerprint = _fingerprint(self.model, task)
+        # Each call checks afresh from `declared`, and works on a view with its own findings.
+        self.declared = self.traits = Traits(fast=fast, hops=hops)
         self._local = threading.local()
 
     @property
     def regression(self) -> bool:
         return self.output == "regression"
 
+    def having(self, traits: Traits | None = None, **findings: Any) -> "Target":
+        """A view of the same model with other traits."""
+        view = object.__new__(type(self))
+        vars(view).update(vars(self), traits=replace(traits or self.traits, **findings))
+        return view
+
+    def _per_thread(self, name: str, make: Callable[[nn.Module], Any]) -> Any:
+        if not hasattr(self._local, name):
+            setattr(self._local, name, make(snapshot(self.model)))
+        return getattr(self._local, name)
+
     @property
     def engine(self) -> Engine:
-        engine = getattr(self._local, "engine", None)
-        if engine is None or engine.fast != self.traits.fast:
-            engine = Engine(snapshot(self.model), self.layers, self.traits.fast)
-            self._local.engine = engine
-        return engine
+        fast = self.traits.fast
+        return self._per_thread(
+            "fast" if fast else "hooked",
+            lambda model: Engine(model, self.layers, fast, self.signature),
+        )
 
-    @cached_property
-    def fingerprint(self) -> int:
-        """A checksum of the weights."""
-        tensors = (t.float().cpu().contiguous().numpy() for t in self.model.parameters())
-        return zlib.crc32(b"".join(tensor.tobytes() for tensor in tensors))
+    @property
+    def plain(self) -> nn.Module:
+        """A copy of the model with nothing of ours in it."""
+        return self._per_thread("plain", lambda model: model)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_local"}
@@ -162,7 +182,11 @@ class Target:
         replaced: Mapping[str, Tensor] | None = None,
         mode: AbstractContextManager[Any] | None = None,
     ) -> Output:
-        """One forward pass, with an optional weight per edge and attributes `replaced`."""
+        """One forward pass, with an optional `[edges]` weight and attributes `replaced`.
+
+        Returns:
+            `logits` as `[instances, classes]`, and `embeddings` as `[nodes, width]` per layer.
+        """
         if self.traits.batchable or len(graph) == 1:
             call = Call(graph, mask, meaning)
             raw = self.engine(call, replaced, mode)
@@ -188,7 +212,29 @@ class Target:
         return [torch.cat(column) for column in zip(*results, strict=True)]
 
     def predict(self, graph: Graph) -> Tensor:
+        """Logits as `[instances, classes]`, or a regression's values, in bounded memory."""
         return self.map(graph, lambda _, output: [output.logits])[0]
+
+    def defined(self, logits: Tensor) -> Tensor:
+        """Per instance, whether the output is a prediction: no NaN, and nothing infinite.
+
+        Only a log-probability may be minus infinity.
+        """
+        return (
+            logits.amax(-1).isfinite() if self.output == "log_probs" else logits.isfinite().all(-1)
+        )
+
+    def saturated(self, logits: Tensor) -> Tensor:
+        """Per instance, whether its probabilities are too near 0 or 1 to show a change."""
+        if self.output != "probs":
+            return torch.zeros_like(logits[:, 0], dtype=torch.bool)
+        rest = logits.topk(2).values[:, 1]
+        # A single column is p, and 1 − p is lost long before a small probability is.
+        return torch.where(self.traits.one_column & (logits.argmax(1) == 1), rest < -12, rest < -69)
+
+    def drops(self, wanted: bool) -> bool:
+        """Whether a method that wants to drop nodes may do so."""
+        return wanted and self.traits.drops_nodes
 
     def decide(self, logits: Tensor) -> Tensor:
         """What is explained by default: the predicted classes, or a regression's values."""
@@ -215,27 +261,38 @@ class Target:
         return own - (logits.sum(1) - own) / (logits.size(1) - 1)
 
     def require_masks(self, method: str, meaning: str = "message") -> None:
+        instead = "" if self.traits.no_deletion else f" {DELETING}, and would work."
         if self.traits.no_masks:
             raise UnsupportedError(
                 f"{method} needs edge masks, which do not reach this model: "
-                f"{self.traits.no_masks}. {DELETING}, and would work."
+                f"{self.traits.no_masks}.{instead}"
             )
         if meaning == "weight" and not self.traits.weights_delete:
             raise UnsupportedError(
                 f"{method} cannot use mask=weight: in this model a weight of 0 does not equal "
-                f"deleting the edge. Use mask=message. {DELETING}, and would work too."
+                f"deleting the edge. Use mask=message.{instead}"
+            )
+
+    def require_deletion(self, method: str) -> None:
+        if self.traits.no_deletion:
+            instead = (
+                "" if self.traits.no_masks else " GNNExplainer only masks them, and would work."
+            )
+            raise UnsupportedError(
+                f"{method} deletes edges, and the model fails on a graph whose edges are deleted "
+                f"({self.traits.no_deletion}). It must take its edges, and their attributes, from "
+                f"its arguments, and accept a graph with none.{instead}"
             )
 
     def reinitialised(self, seed: int) -> "Target":
         """The same architecture with fresh random weights."""
         other = copy.copy(self)
-        vars(other).pop("fingerprint", None)
-        other.model, other.traits = snapshot(self.model).cpu(), copy.copy(self.traits)
+        other.model = snapshot(self.model).cpu()
         before = [weight.clone() for weight in other.model.parameters()]
         if not before:
             raise GnnxaiError("The model has no weights to re-initialise.")
         # The offset keeps these weights apart from those that training started with.
-        with seeded(1_000_003 + seed):
+        with seeded(1_000_003 + seed), private_stream(1_000_003 + seed), drawing():
             for module in other.model.modules():
                 if callable(reset := getattr(module, "reset_parameters", None)):
                     reset()
@@ -243,4 +300,5 @@ class Target:
                 if weight.dim() > 1 and torch.equal(weight, old):
                     nn.init.xavier_uniform_(weight)
         other.model.to(self.device)
+        other.fingerprint = _fingerprint(other.model, self.task)
         return other

@@ -1,14 +1,21 @@
 """Randomness that depends on a seed and an item's key, never on batching or global state."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 M = TypeVar("M", bound=torch.nn.Module)
+_global = threading.RLock()
+_stream: ContextVar[torch.Generator | None] = ContextVar("stream", default=None)
+# The functions by which modules draw their first weights.
+_DRAWS = ("uniform_", "normal_", "kaiming_uniform_", "rand", "randn")
 
 
 def mix(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
@@ -44,16 +51,46 @@ def normal(keys: Tensor, step: int = 0) -> Tensor:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed torch inside the block, and put the caller's random state back afterwards."""
+    """Seed torch inside the block, and put the caller's random state back afterwards.
+
+    That state belongs to the whole process, so threads take turns.
+    """
     devices = list(range(torch.cuda.device_count())) if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(devices=devices):
+    with _global, torch.random.fork_rng(devices=devices):
         torch.default_generator.manual_seed(seed)
         for device in devices:
             torch.cuda.default_generators[device].manual_seed(seed)
         yield
 
 
+@contextmanager
+def private_stream(seed: int) -> Iterator[None]:
+    """Give `stream()` a generator of its own, from which no other thread can draw."""
+    token = _stream.set(torch.Generator("cpu").manual_seed(seed))
+    try:
+        yield
+    finally:
+        _stream.reset(token)
+
+
+def stream() -> dict[str, Any]:
+    """The keywords for a random draw: on the CPU, so that a seed means the same on any device."""
+    return {"generator": _stream.get(), "device": "cpu"}
+
+
+class drawing(TorchFunctionMode):
+    """Makes modules draw their first weights from the private stream, if there is one."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = dict(kwargs or {})
+        if getattr(func, "__name__", "") in _DRAWS and kwargs.get("generator") is None:
+            kwargs["generator"] = _stream.get()
+        return func(*args, **kwargs)
+
+
 def built(build: Callable[[], M], device: torch.device) -> M:
     """A module whose weights are drawn on the CPU, so that a seed means the same on any device."""
-    with torch.device("cpu"):
+    with torch.device("cpu"), drawing():
         return build().to(device)

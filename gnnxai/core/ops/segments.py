@@ -71,3 +71,20 @@ def pack(costs: Tensor, limit: int) -> list[Tensor]:
     size = max(1, -(-whole // max(1, -(-whole // limit))))
     lengths = torch.unique_consecutive(start // size, return_counts=True)[1]
     return list(torch.arange(len(costs), device=costs.device).split(lengths.tolist()))
+
+
+def mid_ranks(scores: Tensor, owner: Tensor, count: int) -> Tensor:
+    """Ascending ranks from 0 within each owner, with ties given their mean. `owner` is sorted."""
+    ptr = pointers(torch.bincount(owner, minlength=count))
+    keys = torch.arange(len(owner), device=owner.device)
+    # Breaking ties one way and then the other puts the mean in the middle of each tie.
+    first, last = (ranks(-scores, owner, ptr, order) for order in (keys, -keys))
+    return (first + last).double() / 2
+
+
+def rank_correlation(first: Tensor, second: Tensor, owner: Tensor, count: int) -> Tensor:
+    """Spearman's ρ per owner; NaN where either side's values are all equal."""
+    middle = (torch.bincount(owner, minlength=count)[owner] - 1) / 2
+    a, b = (mid_ranks(side, owner, count) - middle for side in (first, second))
+    ab, aa, bb = (total(product, owner, count) for product in (a * b, a * a, b * b))
+    return ab / (aa * bb).sqrt()

@@ -1,7 +1,7 @@
 """Errors whose message is meant for the user, and the log that carries warnings."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 log = logging.getLogger("gnnxai")
 
@@ -47,3 +47,9 @@ def missing_extra(what: str, extra: str) -> GnnxaiError:
     return GnnxaiError(
         f'{what} needs the `{extra}` extra. In the gnnxai checkout, run: pip install ".[{extra}]"'
     )
+
+
+def listed(ids: Sequence[int]) -> str:
+    """The first few instances by name."""
+    more = f" and {len(ids) - 5} more" if len(ids) > 5 else ""
+    return f"instance{'s' * (len(ids) > 1)} {', '.join(map(str, ids[:5]))}{more}"

@@ -3,12 +3,11 @@
 import torch
 from torch import Tensor
 
-from gnnxai.core.explainer import Seeds
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Output, Target
 from gnnxai.core.ops.segments import total
-from gnnxai.core.system.errors import UnsupportedError, require
+from gnnxai.core.system.errors import UnsupportedError
 
 
 def float_features(instances: Instances, method: str, flat: bool = False) -> None:
@@ -73,12 +72,3 @@ def hops_from_centre(graph: Graph, limit: int = 50) -> Tensor:
             break
         distance[reached] = hop
     return distance
-
-
-def fitted_rows(method: str, fitted: Seeds, seeds: Seeds) -> list[int]:
-    """Where each wanted seed is among those that an explainer was fitted for."""
-    require(
-        set(seeds) <= set(fitted),
-        f"This {method} was fitted for seeds {list(fitted)}; got seeds {list(seeds)}.",
-    )
-    return [fitted.index(seed) for seed in seeds]

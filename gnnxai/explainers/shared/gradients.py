@@ -6,6 +6,8 @@ from torch import Tensor
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
+from gnnxai.core.ops.segments import maximum
+from gnnxai.core.scores import Doubt
 from gnnxai.core.system.errors import require_choice
 
 EDGE_INPUTS = ("auto", "features", "weights")
@@ -33,16 +35,20 @@ def explained_output(target: Target, logits: Tensor, classes: Tensor) -> Tensor:
     return logits.sum(1) if target.regression else target.support(logits.double(), classes)
 
 
+def logits_at(target: Target, graph: Graph, at: Tensor, features: bool, meaning: str) -> Tensor:
+    """The output with these values as the edges' features, or as their weights."""
+    if features:
+        return target.run(graph, replaced={"edge_attr": at}).logits
+    return target.run(graph, at, meaning).logits
+
+
 @torch.enable_grad()
 def edge_gradient(
     target: Target, graph: Graph, classes: Tensor, at: Tensor, features: bool, meaning: str
 ) -> Tensor:
     """`[edges, width]`: the gradient by edge features or by edge weights, at the values `at`."""
     at = at.clone().requires_grad_()
-    if features:
-        logits = target.run(graph, replaced={"edge_attr": at}).logits
-    else:
-        logits = target.run(graph, at, meaning).logits
+    logits = logits_at(target, graph, at, features, meaning)
     (gradient,) = torch.autograd.grad(explained_output(target, logits, classes).sum(), at)
     return gradient.flatten(1) if gradient.dim() > 1 else gradient[:, None]
 
@@ -50,3 +56,14 @@ def edge_gradient(
 def edge_values(graph: Graph, features: bool) -> Tensor:
     values = graph.attribute("edge_attr") if features else None
     return torch.ones(graph.num_edges, device=graph.device) if values is None else values
+
+
+def faint(
+    target: Target, instances: Instances, classes: Tensor, sizes: Tensor
+) -> dict[Doubt, Tensor]:
+    """Where gradients of these per-unit sizes are no more than the rounding of the logits."""
+    logits = target.predict(instances.graph).double()
+    floor = 2e-7 * logits.nan_to_num(0, 0, 0).abs().amax(1).clamp(min=1)
+    if not target.regression:  # log p moves by 1 − p times as much as the log-odds
+        floor = floor * (-target.log_odds(logits, classes)).sigmoid()
+    return {Doubt.FAINT: (maximum(sizes, instances.unit_owner, len(instances)) <= floor)[None]}

@@ -23,6 +23,7 @@ class Selection(NamedTuple):
     scores: Tensor  # 1 for the first item chosen, falling evenly; 0 if never chosen
     effects: Tensor  # the change in log p(class) when the item was added; NaN if never
     earlier: Tensor  # the largest effect that it would have had at any step
+    undefined: Tensor  # per instance, whether any output was not finite
 
 
 def edge_trial(target: Target, instances: Instances, item: Tensor, drop_isolated: bool) -> Trial:
@@ -56,7 +57,19 @@ def screen(
     chosen = torch.zeros_like(owner, dtype=torch.bool)
     scores, earlier = (torch.zeros_like(owner, dtype=torch.float32) for _ in range(2))
     effects, luck = torch.full_like(scores, torch.nan), uniform(keys, step=-3)
-    current = target.support(trial(chosen, torch.full_like(members, -1), members).double(), classes)
+
+    def tried(items: Tensor, who: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-odds and log p(class). What is not finite comes last, with no effect."""
+        logits = trial(chosen, items, who).double()
+        value, support = target.log_odds(logits, classes[who]), target.support(logits, classes[who])
+        bad = ~(target.defined(logits) & support.isfinite())
+        undefined[who[bad]] = True
+        return value.clamp(max=1e300).masked_fill(bad, -torch.inf), support.masked_fill(
+            bad, torch.nan
+        )
+
+    undefined = torch.zeros_like(members, dtype=torch.bool)
+    current = tried(torch.full_like(members, -1), members)[1]
     for step in range(min(int(sizes.max()), steps or len(owner))):
         open_ = ~chosen
         if sample is not None:
@@ -64,15 +77,14 @@ def screen(
             open_ &= segments.ranks(draws, owner, ptr, keys) < sample
         items = open_.nonzero()[:, 0]
         who = owner[items]
-        logits = trial(chosen, items, who).double()
-        value, support = target.log_odds(logits, classes[who]), target.support(logits, classes[who])
+        value, support = tried(items, who)
         top = segments.maximum(value, who, count)[who]
         tied = value >= top - TIE * top.abs().clamp(min=1)
         best = segments.first_best(luck[items].masked_fill(~tied, -1), who, count)
         gains = (support - current[who]).float()
-        earlier[items] = earlier[items].maximum(gains)
+        earlier[items] = earlier[items].fmax(gains)
         picked = items[best]
         chosen[picked], effects[picked] = True, gains[best]
         scores[picked] = 1 - step / sizes[who[best]]
         current[who[best]] = support[best]
-    return Selection(scores, effects, earlier)
+    return Selection(scores, effects, earlier, undefined)

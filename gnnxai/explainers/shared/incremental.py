@@ -13,7 +13,7 @@ from torch_geometric.nn.conv import MessagePassing
 from gnnxai.core.engine.call import Call
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances, chunk_limit
-from gnnxai.core.model.checks import close
+from gnnxai.core.model.checks import FAILURES, close
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.ops.segments import pointers
@@ -46,7 +46,7 @@ class LocalTrial:
         self.index = [tensor.cpu().numpy() for tensor in index]
         self.stale = torch.ones_like(instances.unit_keys, dtype=torch.bool)
         self.known = ~self.stale
-        self.absent = torch.full_like(instances.graph.batch, drop_isolated, dtype=torch.bool)
+        self.absent = ~instances.graph.spared & drop_isolated
         self.widths: list[int] = []
         self.change = self.sums = torch.empty(0, device=instances.device)
 
@@ -129,6 +129,8 @@ def local_reach(target: Target, instances: Instances, drop_isolated: bool) -> in
     hops = target.traits.hops
     if target.task != "graph" or not target.traits.batchable or not hops or not instances.num_units:
         return None
+    if instances.graph.store.points_at:  # a crop would cut away what an index attribute names
+        return None
     sizes = instances.unit_ptr.diff()
     order = sizes.argsort(stable=True)[int((sizes == 0).sum()) :]
     probe = instances.select(order[len(order) // 2 :][:2])
@@ -144,6 +146,6 @@ def local_reach(target: Target, instances: Instances, drop_isolated: bool) -> in
         try:
             if not close(trial(*arguments), trial.plain(*arguments)):
                 return None
-        except (NotLocalError, RuntimeError, IndexError):
+        except (NotLocalError, *FAILURES):
             return None
     return reach

@@ -1,34 +1,27 @@
 """The objective that GNNExplainer and PGExplainer share (Equation 5)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from gnnxai.core.engine.call import MEANINGS
-from gnnxai.core.explainer import Aligner, Explainer, Sparsity, tile
+from gnnxai.core.explainer import Aligner, Explainer, tile
+from gnnxai.core.fit import Fit
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
+from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import require, require_choice, require_count, require_number
-from gnnxai.sparsity import Budget
+from gnnxai.sparsity import Budget, Sparsity
+from gnnxai.sparsity.base import Adapted
 
 
 @dataclass(frozen=True, kw_only=True)
 class MaskLearner(Explainer):
-    """
-    Args:
-        mask: "message" scales messages and keeps the normalisers, as PyG does. "weight"
-            renormalises, so that 0 equals deletion. None is "message", except under a budget
-            where all nodes have the same features: messages then carry nothing but degrees,
-            which a message mask leaves as they are.
-        loss: "ce" is cross-entropy with the explained class. "l1" is the L1 distance to the
-            original log-probabilities.
-        loss_weight: The factor of that loss.
-        lr: None takes the method's own, which depends on the sparsity rule.
-    """
+    """What GNNExplainer and PGExplainer share. Each documents these settings."""
 
     learns_mask: ClassVar[bool] = True
     uses_masks: ClassVar[bool] = True
@@ -50,40 +43,54 @@ class MaskLearner(Explainer):
         require_choice("loss", self.loss, ("ce", "l1"))
         aligns = self.align is None or isinstance(self.align, Aligner)
         require(aligns, f"align must be None, Embedding() or Anchor(); got {self.align!r}.")
-        sparse = isinstance(self.sparsity, Sparsity)
+        sparse = all(callable(getattr(self.sparsity, name, None)) for name in ("mask", "scores"))
         require(sparse, f"sparsity must be Penalty() or Budget(); got {self.sparsity!r}.")
 
     @property
-    def budgeted(self) -> bool:
-        return isinstance(self.sparsity, Budget)
+    def rule(self) -> Sparsity:
+        return self.sparsity if isinstance(self.sparsity, Sparsity) else Adapted(self.sparsity)
 
     def check(self, target: Target, instances: Instances) -> None:
         target.require_masks(type(self).__name__, self.mask or "message")
 
-    def meaning(self, target: Target, instances: Instances) -> str:
-        if self.mask is None and self.budgeted and target.traits.weights_delete:
-            return "weight" if instances.graph.store.featureless else "message"
-        return self.mask or "message"
+    def meaning(self, target: Target, featureless: bool) -> str:
+        return self.mask or (
+            self.rule.meaning(featureless) if target.traits.weights_delete else "message"
+        )
 
-    def fit_aligner(self, target: Target, instances: Instances) -> Aligner | None:
-        return None if self.align is None else self.align.fit(target, instances)
+    def aligned(self, target: Target, instances: Instances) -> Self:
+        """A copy whose aligner is fitted, and whose record has the aligner's warnings."""
+        align = None if self.align is None else self.align.fit(target, instances)
+        return replace(self, align=align, fit_record=Fit(warnings=getattr(align, "warnings", ())))
 
 
 class Objective:
     """The loss of mask logits `[seeds, units]`, summed over seeds and instances."""
 
     def __init__(
-        self, method: MaskLearner, target: Target, instances: Instances, classes: Tensor, seeds: int
+        self,
+        method: MaskLearner,
+        target: Target,
+        instances: Instances,
+        classes: Tensor,
+        seeds: int,
+        meaning: str,
     ) -> None:
         self.method, self.target = method, target
         self.instances, self.classes = instances.repeat(seeds), tile(classes, seeds)
         self.align = method.align and method.align.bind(target, self.instances, self.classes)
-        self.meaning = method.meaning(target, instances)
-        budget = method.sparsity
-        self.removes = isinstance(budget, Budget) and budget.removal and not target.regression
+        self.meaning, self.rule = meaning, method.rule
+        self.heard = torch.zeros(self.instances.num_units, device=instances.device)
         self.original = None
         if method.loss == "l1":
             self.original = self._compared(target.predict(self.instances.graph))
+
+    def unreached(self) -> Tensor:
+        """Per copy of an instance, whether the model's gradient stayed below what Adam follows."""
+        return total(self.heard, self.instances.unit_owner, len(self.instances)) < 1e-18
+
+    def _hear(self, gradient: Tensor) -> None:
+        self.heard.addcmul_(gradient, gradient)
 
     def _compared(self, logits: Tensor) -> Tensor:
         return logits if self.target.regression else logits.log_softmax(1)
@@ -92,8 +99,10 @@ class Objective:
         self, logits: Tensor, step: int, replaced: Mapping[str, Tensor] | None = None
     ) -> Tensor:
         method, instances = self.method, self.instances
-        mask, loss = method.sparsity.mask(logits.reshape(-1), instances, step)
-        if self.removes and step % 2:
+        mask, loss = self.rule.mask(logits.reshape(-1), instances, step)
+        mask = mask.view(-1)  # a view, whose gradient is the model's without the penalty's
+        mask.register_hook(self._hear)
+        if self.rule.removes(step) and not self.target.regression:
             rest = self.target.run(instances.graph, instances.to_edges(1 - mask), self.meaning)
             error = F.softplus(self.target.log_odds(rest.logits, self.classes))  # −log(1 − p)
             return method.loss_weight * error.sum()

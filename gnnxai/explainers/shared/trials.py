@@ -9,6 +9,7 @@ from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances, chunk_limit
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import pack
+from gnnxai.core.system.errors import UnsupportedError, listed
 
 
 def copies(graph: Graph, members: Tensor) -> Iterator[tuple[Tensor, Graph, Tensor, Tensor]]:
@@ -29,8 +30,21 @@ def try_edges(
     logits = []
     for run, part, _, edges in copies(graph, members):
         kept = keep(edges, part.edge_owner + run[0])
-        logits.append(target.run(part.keep(kept, drop_isolated)).logits)
+        logits.append(target.run(part.keep(kept, target.drops(drop_isolated))).logits)
     return torch.cat(logits)
+
+
+def losses(target: Target, logits: Tensor, classes: Tensor, ids: Tensor) -> Tensor:
+    """−log p(class) of subgraphs, for methods that learn from it and so need it finite."""
+    found = -target.support(logits, classes)
+    bad = ~(target.defined(logits) & found.isfinite())
+    if bad.any():
+        raise UnsupportedError(
+            f"The model's output is NaN or infinite for a subgraph of "
+            f"{listed(ids[bad].unique().tolist())}, so nothing can be learned from deleting edges. "
+            "CausalScreening takes such subgraphs last, and would work."
+        )
+    return found
 
 
 def leave_one_out(target: Target, instances: Instances, classes: Tensor) -> Tensor:
@@ -40,4 +54,4 @@ def leave_one_out(target: Target, instances: Instances, classes: Tensor) -> Tens
     graph, owner = instances.graph, instances.unit_owner
     logits = try_edges(target, graph, owner, lambda e, unit: instances.unit[e] != unit, False)
     before = target.support(target.predict(graph).double(), classes)
-    return before[owner] - target.support(logits.double(), classes[owner])
+    return before[owner] + losses(target, logits.double(), classes[owner], instances.ids[owner])
