@@ -19,7 +19,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.utils import JobReturn, JobStatus
-from hydra.errors import HydraException
+from hydra.errors import HydraException, OverrideParseException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from joblib import cpu_count, effective_n_jobs
@@ -90,7 +90,10 @@ def _hydra_errors() -> Iterator[None]:
         if wants_traceback or not theirs:
             raise
         cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else ""
-        raise GnnxaiError(_one_line(error) + f" {cause}".partition("\n")[0].rstrip()) from error
+        message = _one_line(error) + f" {cause}".partition("\n")[0].rstrip()
+        if isinstance(error, OverrideParseException):
+            message = f"Cannot read {error.override!r}. To give text, quote it: 'key=\"a, b\"'."
+        raise GnnxaiError(message) from error
     finally:
         if not wants_traceback:
             del os.environ["HYDRA_FULL_ERROR"]

@@ -112,7 +112,9 @@ class Anchor(Alignment):
         assert self.scales is not None
         graph, rows = instances.graph, self.rows(instances)
         # Double precision: the product form of a distance cancels badly near an anchor.
-        anchors = [(a.double(), a.double().square().sum(1)) for a in self.anchors]
+        anchors = [
+            (a, a.square().sum(1)) for a in (a.to(graph.device).double() for a in self.anchors)
+        ]
         factors = [
             self.weight / (s * len(a)) for s, a in zip(self.scales, self.anchors, strict=True)
         ]

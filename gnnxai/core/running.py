@@ -44,30 +44,30 @@ def _fitted(
     )
 
 
-def _check_fit(
-    explainer: Explainer,
-    target: Target,
-    instances: Instances,
-    classes: Tensor,
-    predicted: Tensor,
-    seeds: Seeds,
-) -> list[str]:
-    """Refuse what the explainer was not fitted for, and return the fit's warnings."""
-    fit, name = explainer.fit_record, type(explainer).__name__
-    if fit is None:
-        return []
+def _check_fit(explainer: Explainer, target: Target, seeds: Seeds) -> list[str]:
+    """Refuse a model or seeds that the explainer was not fitted for; return the fit's warnings."""
+    fit, name = explainer.fit_record or Fit(), type(explainer).__name__
     same = fit.model in (None, target.fingerprint)
     require(same, f"This {name} was fitted to another model. Pass a new one.")
     require(
         not fit.seeds or set(seeds) <= set(fit.seeds),
         f"This {name} was fitted for seeds {list(fit.seeds)}; got seeds {list(seeds)}.",
     )
-    binds = explainer.fits_classes is not False and fit.model is not None
-    if binds and (other := fit.other_class(instances, classes, predicted)):
-        message = f"This {name} {other}. Pass the same classes=, or fit a new one for these."
-        require(not explainer.fits_classes, message)
-        return [*fit.warnings, message]
     return list(fit.warnings)
+
+
+def _check_classes(
+    explainer: Explainer, instances: Instances, classes: Tensor, predicted: Tensor
+) -> list[str]:
+    """Refuse other classes than the fitted ones, or warn where they may not matter."""
+    fit = explainer.fit_record
+    if fit is None or fit.model is None or explainer.fits_classes is False:
+        return []
+    if (other := fit.other_class(instances, classes, predicted)) is None:
+        return []
+    message = f"This {type(explainer).__name__} {other}. Pass the same classes=, or fit a new one."
+    require(not explainer.fits_classes, message)
+    return [message]
 
 
 def _validated(found: Scores | Tensor, instances: Instances, seeds: Seeds, name: str) -> Scores:
@@ -114,7 +114,9 @@ def run(
         if refit or not explainer.fitted:
             on = (instances, classes) if fit_on is None else (fit_on, fit_classes)
             explainer = _fitted(explainer, target, *on, seeds)
-        of_fit = _check_fit(explainer, target, instances, classes, predicted, seeds)
+        of_fit = _check_fit(explainer, target, seeds)
+        if not refit:  # a metric that fits anew chooses the classes of both sides itself
+            of_fit += _check_classes(explainer, instances, classes, predicted)
         found = _validated(
             explainer.explain(target, instances, classes, seeds), instances, seeds, name
         )

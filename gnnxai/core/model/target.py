@@ -105,8 +105,11 @@ class Target:
         self.signature = Signature(model, inputs)
         self.model = snapshot(model)
         tensors = [*self.model.parameters(), *self.model.buffers()]
-        self.device = torch.device(device or (tensors[0].device if tensors else "cpu"))
-        self.model.to(self.device)
+        try:
+            self.device = torch.device(device or (tensors[0].device if tensors else "cpu"))
+            self.model.to(self.device)
+        except (RuntimeError, AssertionError, TypeError) as error:
+            raise GnnxaiError(f"Cannot use device={device!r}: {error}") from error
         self.fingerprint = _fingerprint(self.model, task)
         # Each call checks afresh from `declared`, and works on a view with its own findings.
         self.declared = self.traits = Traits(fast=fast, hops=hops)
