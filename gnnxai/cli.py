@@ -65,6 +65,8 @@ def _as_meant(item: str) -> str:
     key, sign, value = item.partition("=")
     if not sign or item.startswith("-") or value.startswith(("'", '"')):
         return item
+    if (CONF / key).is_dir() and re.fullmatch(r"null|true|false|[-\d.]+", value, re.IGNORECASE):
+        return f"{key}={_quoted(value)}"  # an option's name, so that Hydra lists those there are
     if not (key.endswith(("path", "dir")) and os.path.exists(os.path.expanduser(value))):
         try:
             OverridesParser.create().parse_overrides([item])
