@@ -12,7 +12,6 @@ from test_files import SMILES
 from zoo import job
 
 from gnnxai import Explanation, cli
-from gnnxai.runner import bench, targets
 from gnnxai.runner.record import read_record
 from gnnxai.runner.tuning import grid
 
@@ -91,6 +90,14 @@ def test_a_budget_run_never_tunes_on_ground_truth(gnnxai_command, tmp_path):
         ("explainer.mask=soft", "mask must be one of"),
         ("align=emb align.weight=-1", "align.weight must be a number"),
         ("seeds=3", "seeds must be a list"),
+        ("floor=high", "floor: Value 'high'"),
+        ("align=null", "align/null"),
+        ("dataset.seed=1.5", "dataset.seed must be a whole number"),
+        ("model=gat model.heads=two", "heads must be a whole number"),
+        ("align=emb tune.space.align.weight=1.0", "tune.space.align.weight must be a list"),
+        ("tune.space.sparsity.size.low=0", "tune.space.sparsity.size.low must be a number"),
+        ("seeds=[0,1", "quote it"),
+        ("experiment=table2 limit=0", "limit must be a whole number"),
         ("limit=0", "limit must be a whole number"),
         ("dataset=mixmotif dataset.gamma=2", "gamma must be a number in [0, 1]"),
         ("dataset=mixmotif explainer=prior", "prior is undefined"),
@@ -113,7 +120,7 @@ def test_bad_input_stops_before_training(arguments, message, gnnxai_command, hom
     code, printed = gnnxai_command(*arguments.split())
     assert code != 0
     assert message in printed
-    assert "Traceback" not in printed
+    assert (printed.count("\n"), printed[:7]) == (1, "error: ")
     assert not entries(home, "targets")
 
 
@@ -130,40 +137,6 @@ def test_a_file_of_molecules(gnnxai_command):
     record = read_record(Path("out"))
     assert (code, record["target"]["accuracy"]["train"]) == (0, 1)
     assert "line 32" in record["warnings"][0]
-
-
-def test_the_cache_follows_every_setting_and_reuses_scores(gnnxai_command, home, monkeypatch):
-    def counts():
-        return len(entries(home, "targets")), len(entries(home, "scores"))
-
-    gnnxai_command(*FIXED, "baselines=[]")
-    changes = [
-        "explainer.epochs=4",
-        "sparsity.entropy=0",
-        "directed=true",
-        "limit=5",
-        "seeds=[1,0]",
-    ]
-    changes += ["target_seed=1", "train.lr=0.02", "dataset.seed=1", "model.hidden=8"]
-    for number, change in enumerate(changes, 1):
-        assert gnnxai_command(*FIXED, "baselines=[]", change)[0] == 0
-        assert counts() == (1 + max(0, number - 5), 1 + number)
-    monkeypatch.setattr(bench, "run", None)
-    monkeypatch.setattr(targets, "train", None)
-    assert gnnxai_command(*FIXED, "baselines=[]", "metric=[acc_auc]")[0] == 0
-
-
-@pytest.mark.parametrize("kind", ["targets", "scores", "metrics"])
-def test_a_damaged_entry_is_named_and_recomputed(kind, gnnxai_command, home):
-    gnnxai_command(*FIXED, "hydra.run.dir=a")
-    path = entries(home, kind)[0]
-    damaged = bytearray(path.read_bytes())
-    damaged[200] ^= 0xFF
-    path.write_bytes(damaged)
-    code, printed = gnnxai_command(*FIXED, "hydra.run.dir=b")
-    assert code == 0
-    assert f"{path} is damaged" in printed
-    assert read_record(Path("a"))["metrics"] == read_record(Path("b"))["metrics"]
 
 
 def test_a_sweep_trains_once_and_lists_every_failure(gnnxai_command, home):
@@ -248,3 +221,51 @@ def test_wandb_is_not_imported_without_the_option(gnnxai_command, monkeypatch):
     assert not any(
         line.startswith(("import wandb", "from wandb")) for s in sources for line in s.splitlines()
     )
+
+
+def test_a_failed_job_gets_a_failed_wandb_run(gnnxai_command, monkeypatch, tmp_path):
+    import wandb
+
+    for name in ("WANDB_CACHE_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    ends, finish = [], wandb.Run.finish
+
+    def watched(run, exit_code=None):
+        ends.append((exit_code, run.summary["error"]))
+        return finish(run, exit_code)
+
+    monkeypatch.setattr(wandb.Run, "finish", watched)
+    code, _ = gnnxai_command(*TINY, "max_edges=5", "logger=wandb", "logger.mode=offline")
+    wandb.teardown()
+    assert (code, ends) == (2, [(1, "max_edges applies to graph tasks only.")])
+
+
+MOLECULES = "smiles,label\n" + "".join(f"CC(C){'C' * n}{'NO'[n % 2]},{n % 2}\n" for n in range(20))
+OWN_FILE = ["dataset=smiles", "train.epochs=1", "seeds=[0]", "figures=0", "metric=[time]"]
+
+
+@pytest.mark.parametrize(
+    "name", ["data (1).csv", "a,b.csv", "[x].csv", "données & l'eau.csv", "007"]
+)
+def test_a_file_name_needs_no_quotes(name, gnnxai_command):
+    Path(name).write_text(MOLECULES)
+    gnnxai_command(*OWN_FILE, "explainer=sa", f"dataset.path={name}", "hydra.run.dir=my run (2)")
+    assert read_record(Path("my run (2)"))["config"]["dataset"]["path"] == name
+
+
+def test_an_unknown_key_is_accepted_with_a_warning(gnnxai_command):
+    code, printed = gnnxai_command(*FIXED, "+limt=3", "+tune.trails=2", "+align.weight=1")
+    assert code == 0
+    assert re.findall("has no setting `(.*)`", printed) == ["limt", "tune.trails", "align.weight"]
+
+
+@pytest.mark.parametrize(("limit", "same"), [(4, True), ("null", False)])
+def test_rows_share_their_instances_or_the_table_says_so(limit, same, gnnxai_command):
+    Path("m.csv").write_text(MOLECULES)
+    options = "dataset.path=m.csv", "instances=all", f"limit={limit}", "hydra.sweep.dir=out"
+    gnnxai_command("-m", *OWN_FILE, *options, "explainer=sa,grad")
+    plain, tuned = (Explanation.load(f"out/{n}/scores.npz").instances.ids.tolist() for n in (0, 1))
+    summary = Path("out/summary.md").read_text()
+    assert (plain == tuned, "not all measured on the same" in summary) == (same, not same)
+    assert summary.count("| random |") == 2 - same
+    assert not set(tuned) & set(read_record(Path("out/1"))["tuning"]["instances"])

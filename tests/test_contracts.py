@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import inspect
 import random
+import re
 from functools import cache
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch_geometric.data import Data
 from zoo import Detector, Net, Then, graphs, job, planted, prepared, random_graph
 
 import gnnxai
+from gnnxai import pyg
 from gnnxai.cli import CONF, compose
 from gnnxai.core.graphs import instances as instances_module
 from gnnxai.core.prepare import cut_truth
@@ -113,6 +116,20 @@ def test_batched_equals_one_at_a_time(overrides, task, monkeypatch, two_threads)
     monkeypatch.setattr(instances_module, "CHUNK_EDGES", 30)
     chunked = gnnxai.explain(target, data, together.explainer, seeds=[0, 1], **which)
     torch.testing.assert_close(chunked.scores, together.scores, atol=2e-4, rtol=1e-3)
+
+
+@each_task
+@pytest.mark.parametrize("overrides", [m for m in METHODS if m != "explainer=pyg"])
+def test_a_saved_explainer_gives_the_same_scores(overrides, task, tmp_path):
+    model, data, which = setting(task)
+    result = gnnxai.explain(
+        gnnxai.Target(model, task), data, method(overrides), seeds=[2, 1], **which
+    )
+    result.explainer.save(tmp_path / "fit.npz")
+    loaded = gnnxai.Explainer.load(tmp_path / "fit.npz")
+    assert (loaded, loaded.fitted) == (result.explainer, result.explainer.fitted)
+    again = gnnxai.explain(gnnxai.Target(model, task), data, loaded, seeds=[1], **which)
+    torch.testing.assert_close(again.scores[0], result.scores[1], atol=2e-4, rtol=1e-3)
 
 
 @each_method
@@ -271,3 +288,27 @@ def test_the_order_of_explainers_does_not_matter():
     forwards = [gnnxai.explain(target, data, method(m)).scores for m in METHODS]
     backwards = [gnnxai.explain(target, data, method(m)).scores for m in reversed(METHODS)]
     assert all(map(torch.equal, forwards, reversed(backwards)))
+
+
+def test_every_metric_declares_what_it_gives():
+    model, data, _ = setting("graph")
+    target = gnnxai.Target(model, "graph")
+    result = gnnxai.explain(target, data, method("explainer=sa"), seeds=[0, 1])
+    for metric in metrics().values():
+        found = metric.measure(target, result, result.edge_ids % 2 == 0)
+        declared = {k: v.x for k, v in metric.quantities().items() if not v.across_targets}
+        assert declared == {name: values.x for name, values in found.items()}
+
+
+def test_public_classes_document_every_parameter():
+    modules = gnnxai, gnnxai.align, gnnxai.datasets, gnnxai.explainers, gnnxai.sparsity, pyg
+    public = [getattr(module, name) for module in modules for name in module.__all__]
+    public = [item for item in public if isinstance(item, type) and item is not gnnxai.GnnxaiError]
+    fitted = {"fit_record", "scales", "anchors"}
+    for kind in [*public, *map(type, metrics().values()), gnnxai.explain, gnnxai.evaluate]:
+        names = (
+            set(inspect.signature(kind).parameters)
+            - fitted
+            - ({"warnings"} if kind is gnnxai.align.Anchor else set())
+        )
+        assert names <= set(re.findall(r"^ +(\w+): ", kind.__doc__, re.MULTILINE)), kind

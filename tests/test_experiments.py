@@ -79,6 +79,7 @@ def test_an_experiment_from_its_file_to_the_report(gnnxai_command, tmp_path):
     text = Path("out/tiny.md").read_text()
     assert "published 12.3" in text
     assert "5 of 64 instances" in text
+    assert "same instances" not in text
     page = Path("out/report.html").read_text()
     assert "<script>" not in page
     assert "&lt;b&gt;Tiny" in page
@@ -204,3 +205,42 @@ def test_names_stay_text():
     assert r"| a\|b |" in table.markdown()
     assert "&lt;i&gt;" in table.html()
     assert csv_text([["=1+1", "@x", -1.5, 'a,"b"']]) == '\'=1+1,\'@x,-1.5,"a,""b"""\n'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("- targets: [0, 1]", "- {row: [random], targets: [0]}", "Key 'row' not in 'Rule'"),
+        ("rules:", "profiles: {quick: [{sett: limit=1}]}\nrules:", "Key 'sett' not in 'Rule'"),
+        ("rules:", "profiles: {fast: []}\nrules:", "Key 'fast'"),
+        ("caveats", "caveat", "Key 'caveat'"),
+        ("scale: 100", "scale: big", "'big'"),
+        ("scale: 100", "format: wide", "format must be"),
+        ("measure: {metric: auroc}", "measure: {metric: auroc, att: 1}", "Key 'att'"),
+        ("measure: {metric: auroc}", "measure: {metric: shd, at: 7}", "shd has no point 7"),
+        ("above: random", "above: chance", "no row 'chance'"),
+        ("above: random", "column: Tree", "either `above` or `below`"),
+        ("metric: fidelity_removal, ", "", "needs options.metric"),
+        ("metric: fidelity_removal", "metric: auroc", "must be a curve"),
+        ("metric: fidelity_removal", "metric: acc", "The figure draws acc"),
+        ("kind: curves", "kind: pie", "kind must be one of"),
+        ("title:", "#", "title is missing"),
+    ],
+)
+def test_a_wrong_experiment_file_is_refused_before_any_job(
+    old, new, message, gnnxai_command, tmp_path
+):
+    path = tiny(tmp_path) / "mine/experiment/tiny.yaml"
+    path.write_text((path.read_text() + "caveats: []\n").replace(old, new))
+    code, printed = gnnxai_command(*COMMAND)
+    assert (code, printed.count("\n"), message in printed) == (2, 1, True), printed
+    assert not Path("outputs").exists()
+
+
+def test_a_table_says_when_its_rows_differ_in_their_instances(gnnxai_command, tmp_path):
+    path = tiny(tmp_path, "table") / "mine/experiment/tiny.yaml"
+    path.write_text(
+        path.read_text().replace("- targets: [0, 1]", "- {rows: [random], set: limit=3}")
+    )
+    gnnxai_command(*COMMAND)
+    assert "not measured on the same instances: random has 3" in Path("out/tiny.md").read_text()

@@ -188,3 +188,16 @@ def test_a_failed_download_names_the_address_and_folder(name, server, home):
     assert f"{server[0]}/{name}" in str(error.value)
     assert str(home / "downloads") in str(error.value)
     assert not list((home / "downloads").iterdir())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_beyond_ascii_is_read_as_it_was_saved(encoding, tmp_path):
+    text = "smiles,Aktivität,coût\nCCO,é,1\nCCN,è,2\nCCC,é,3\n"
+    (tmp_path / "m.csv").write_bytes(text.encode(encoding))
+    graphs = read_smiles(tmp_path / "m.csv", label_column="Aktivität")
+    assert [int(graph.y) for graph in graphs] == [1, 0, 1]
+
+
+def test_a_name_in_another_code_page_does_not_stop_a_file(tmp_path):
+    (tmp_path / "m.csv").write_bytes(SMILES.replace("salt", "食塩、").encode("shift_jis"))
+    assert [graph.smiles for graph in read_smiles(tmp_path / "m.csv")][2] == "[Na+].[Cl-]"

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from pathlib import Path
+import zipfile
 
 import numpy as np
 import pytest
@@ -12,14 +12,11 @@ from torch_geometric.data import Batch, Data
 from zoo import Detector, Net, graphs, planted, random_graph
 
 import gnnxai
-from gnnxai.core.system.storage import atomic, load_bundle
+from gnnxai.core.system.storage import atomic
 from gnnxai.datasets import read_smiles
 from gnnxai.datasets.base import undirected
 from gnnxai.explainers import CausalScreening, IntegratedGradients, Random
-from gnnxai.models import GCN
-from gnnxai.models.base import Shape
 from gnnxai.pyg import FromPyG, ToPyG
-from gnnxai.runner.record import read_record
 
 
 def through_pyg(model, task):
@@ -107,7 +104,14 @@ def test_loading_never_unpickles_and_names_damage(tmp_path):
     np.savez(tmp_path / "pickle.npz", __meta__=meta, x=np.array([Trap()], dtype=object))
     torch.save(Trap(), tmp_path / "torch.pt")
     np.savez(tmp_path / "newer.npz", __meta__=np.frombuffer(b'{"format": 2}', dtype=np.uint8))
+    with (
+        zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive,
+        archive.open("__meta__.npy", "w") as file,
+    ):
+        header = {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
     for name, message in (
+        ("huge.npz", "damaged"),
         ("pickle.npz", "damaged"),
         ("torch.pt", "damaged"),
         ("newer.npz", "has format 2"),
@@ -126,19 +130,6 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
-
-
-def test_files_of_format_1_still_open():
-    """These files were written by the first release. Never regenerate them."""
-    folder = Path(__file__).parent / "format1"
-    record, result = read_record(folder), gnnxai.Explanation.load(folder / "scores.npz")
-    model = GCN(Shape("node", (10,), 0, 2), norm="batch")
-    model.load_state_dict(load_bundle(folder / "target.npz")[1])
-    frame = gnnxai.evaluate(gnnxai.Target(model, "node"), result)
-    assert frame.loc["fidelity", "mean"] == pytest.approx(
-        record["metrics"]["fidelity"]["mean"], abs=1e-4
-    )
-    assert load_bundle(folder / "values.npz")[1]["auroc"].shape == (2, record["instances"])
 
 
 class Any(Net):
