@@ -32,7 +32,10 @@ MAX_MESSAGES = 20_000_000
 def as_graphs(graphs: Any) -> list[Data]:
     """One `Data` per graph, from a graph, a batch, or any collection or loader of those."""
     if isinstance(graphs, Batch):
-        members = graphs.to_data_list()
+        try:
+            members = graphs.to_data_list()
+        except RuntimeError as error:
+            raise DataError(f"This Batch cannot be split into its graphs: {error}") from error
         if lost := set(graphs.keys()) - {"batch", "ptr", "num_nodes", *members[0].keys()}:
             log.warning(
                 "Left out, since they were added after batching: %s.", ", ".join(sorted(lost))

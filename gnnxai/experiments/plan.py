@@ -46,27 +46,36 @@ def _is_finished(folder: Path, job: Job, load: Loader) -> bool:
         return False
 
 
+def _is_given(measure: Measure, job: Job, curve: bool) -> bool:
+    """Whether the job may give the measure. One that it gives in another shape is refused."""
+    name, at = measure.metric, measure.at
+    if name == ACCURACY:
+        require(at is None or at in job.test_on, f"{name} at {at!r} is not in test_on.")
+        return True
+    declared = [metric.quantities() for metric in job.build_metrics().values()]
+    found = next((each[name] for each in declared if name in each), None)
+    if found is None:
+        return not all(declared)  # a user's metric need not declare anything
+    points = [] if found.x is None else [*found.x, "mean"]
+    require(points or not curve, f"options.metric must be a curve; {name} is not.")
+    known = at is None or at in points or found.across_targets
+    require(known, f"{name} has no point {at!r}; it has {points or 'none'}.")
+    return True
+
+
 def _check_measures(experiment: Experiment, jobs: Sequence[Job]) -> None:
     """That the jobs' metrics declare what the experiment shows."""
-    measures = [*experiment.measures, *(t.measure for c in experiment.claims for t in c.tests)]
-    drawn = {"curves": [Measure(str(experiment.options.metric))], "sweep": measures[:1]}
-    for measure in [*measures, *drawn.get(experiment.kind, [])]:
-        name, at, given = measure.metric, measure.at, []
-        for job in jobs:
-            declared = [metric.quantities() for metric in job.build_metrics().values()]
-            found = next((each[name] for each in declared if name in each), None)
-            given.append(found is not None or name == ACCURACY or not all(declared))
-            if name == ACCURACY:
-                require(at is None or at in job.test_on, f"{name} at {at!r} is not in test_on.")
-            elif found is not None and not found.across_targets and at is not None:
-                points = [] if found.x is None else [*found.x, "mean"]
-                require(at in points, f"{name} has no point {at!r}; it has {points or 'none'}.")
-            elif found is not None and measure in drawn["curves"] and experiment.kind == "curves":
-                require(found.x is not None, f"options.metric must be a curve; {name} is not.")
-        if measure in drawn.get(experiment.kind, []):
-            require(all(given), f"The figure draws {name}, which not every row's metric= gives.")
-        elif given and not any(given):
-            log.warning("%s shows %s, which no row's metric= gives.", experiment.name, name)
+    curves = experiment.kind == "curves"
+    if curves or experiment.kind == "sweep":
+        drawn = Measure(str(experiment.options.metric)) if curves else experiment.measures[0]
+        given = all(_is_given(drawn, job, curves) for job in jobs)
+        require(given, f"The figure draws {drawn.metric}, which not every row's metric= gives.")
+    tested = [test.measure for claim in experiment.claims for test in claim.tests]
+    for measure in [*experiment.measures, *tested]:
+        if {_is_given(measure, job, curve=False) for job in jobs} == {False}:
+            log.warning(
+                "%s shows %s, which no row's metric= gives.", experiment.name, measure.metric
+            )
 
 
 @dataclass

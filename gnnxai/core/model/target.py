@@ -229,9 +229,9 @@ class Target:
 
     def saturated(self, logits: Tensor) -> Tensor:
         """Per instance, whether its probabilities are too near 0 or 1 to show a change."""
-        if self.output != "probs":
+        if self.output not in ("probs", "log_probs" if self.traits.one_column else None):
             return torch.zeros_like(logits[:, 0], dtype=torch.bool)
-        rest = logits.topk(2).values[:, 1]
+        rest = logits.topk(2).values[:, 1]  # `logits` stops at 1e-30, which is e to the −69
         # A single column is p, and 1 − p is lost long before a small probability is.
         return torch.where(self.traits.one_column & (logits.argmax(1) == 1), rest < -12, rest < -69)
 
