@@ -174,3 +174,14 @@ def test_a_cache_that_cannot_be_written_serves_what_it_has(gnnxai_command, home,
     assert gnnxai_command(*FIXED)[0] == 0
     code, printed = gnnxai_command(*FIXED, "target_seed=1")
     assert (code, printed.count("\n"), "GNNXAI_HOME" in printed) == (2, 1, True)
+
+
+def test_metrics_and_tuning_follow_their_own_settings(gnnxai_command, home):
+    command = *FIXED, "explainer.mask=auto", "metric=[shd]", "baselines=[]", "hydra.run.dir=out"
+    gnnxai_command(*command)
+    gnnxai_command(*command, "metric.shd.top=2")
+    assert read_record(Path("out"))["metrics"]["shd"]["x"] == [1, 2]
+    changes = "tune.seeds=[7]", "tune.limit=3", "tune.by=fidelity", "explainer.epochs=4"
+    for count, change in enumerate(changes, 2):
+        gnnxai_command(*command, change)
+        assert len(entries(home, "tuning")) == count

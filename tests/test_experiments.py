@@ -1,6 +1,7 @@
 """Experiments, verdicts and the report."""
 
 import csv
+import json
 import os
 import signal
 import subprocess
@@ -21,6 +22,7 @@ from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import PROFILES, Claim, Comparison, Experiment, Measure
 from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report.markup import Table, csv_text
+from gnnxai.report.publish import would_lose
 from gnnxai.runner.record import read_record
 
 TINY = """
@@ -244,3 +246,23 @@ def test_a_table_says_when_its_rows_differ_in_their_instances(gnnxai_command, tm
     )
     gnnxai_command(*COMMAND)
     assert "not measured on the same instances: random has 3" in Path("out/tiny.md").read_text()
+
+
+def test_a_claim_stands_on_its_worst_comparison():
+    means = np.array([0.5, 0.7, 0.9])
+    results = {
+        (row, "c"): outcome(means + gain) for row, gain in (("a", 0), ("b", -0.1), ("z", 0.1))
+    }
+    claim = Claim("", [Comparison("a", Measure("m"), above=["b", "z"])])
+    (found,) = verdicts(SimpleNamespace(name="", claims=[claim], columns=["c"]), results)
+    assert (found.verdict, found.evidence[:15]) == ("does not hold", "m, a − z: -0.1 ")
+    assert results["a", "c"].estimate(Measure("m", worst=True)).mean == 0.5
+
+
+def test_absent_data_replaces_a_table_only_if_the_table_lacked_it_too(tmp_path):
+    experiment = Experiment.load(tiny(tmp_path) / "mine/experiment/tiny.yaml", "standard")
+    absent = Outcome([], [], "not run: data absent")
+    results = {key: absent if key[1] == "Scenes" else outcome([1]) for key in experiment.cells()}
+    for column, loses in ("Tree", False), ("Scenes", True):
+        (tmp_path / "tiny.json").write_text(json.dumps({"measured": [["random", column]]}))
+        assert would_lose(experiment, results, tmp_path) == loses

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch_geometric import nn as pyg
 from torch_geometric.data import Batch, Data
+from torch_geometric.explain import Explainer
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import scatter
 from zoo import Net, graphs, prepared, random_graph
@@ -18,6 +19,7 @@ from gnnxai import GnnxaiError
 from gnnxai import explainers as ex
 from gnnxai.align import Anchor
 from gnnxai.datasets.base import undirected
+from gnnxai.pyg import ToPyG
 
 
 class Base(nn.Module):
@@ -301,3 +303,48 @@ def test_wrong_input_to_a_used_target_is_refused():
     for x, message in (torch.ones(6, 7), "model fails"), (torch.eye(6, 4).to_sparse_csr(), "dense"):
         with pytest.raises(GnnxaiError, match=message):
             gnnxai.explain(target, chain(0).update({"x": x}), ex.Saliency())
+
+
+@pytest.mark.parametrize("reads", [True, False])
+def test_a_node_model_that_takes_data_with_an_index_attribute(reads):
+    class Parents(Base):
+        def forward(self, data):
+            h = self.conv(data.x, data.edge_index)
+            return h + data.x[data.parent_index] if reads else h
+
+    model, graph = Parents(), random_graph(0, 40, 45)
+    graph.parent_index = torch.arange(40).flip(0)
+    result = gnnxai.explain(
+        gnnxai.Target(model, "node", "regression"), graph, ex.Random(), nodes=[3, 7]
+    )
+    torch.testing.assert_close(result.classes, model(graph)[[3, 7]].detach())
+    assert (result.instances.graph.num_nodes == 80) == reads  # else a crop is enough
+
+
+def test_a_per_graph_vector_as_long_as_the_nodes_or_the_edges():
+    class Weighs(Base):
+        def forward(self, x, edge_index, batch, extra):
+            out = self.pooled(x, edge_index, batch)
+            return out + extra.view(len(out), -1)[:, 1:5]
+
+    target = gnnxai.Target(Weighs(), "graph")
+    found = [
+        gnnxai.explain(target, chain(0, extra=torch.arange(6.0).view(shape)), method).effects
+        for shape, method in (
+            (6, ex.CausalScreening()),
+            ((1, 6), ex.CausalScreening(drop_isolated=False)),
+        )
+    ]
+    torch.testing.assert_close(*found)
+    with pytest.raises(GnnxaiError, match="`extra` was sorted with them"):
+        outputs(Weighs(), chain(0, extra=torch.arange(10.0)))
+
+
+def test_per_graph_arguments_through_pygs_explainer():
+    model, data = Extras(), [chain(i, extra=torch.randn(1, 5)) for i in range(3)]
+    config = {"mode": "regression", "task_level": "graph", "return_type": "raw"}
+    explainer = Explainer(model, ToPyG(ex.Saliency()), "model", config, edge_mask_type="object")
+    batch = Batch.from_data_list(data)
+    found = explainer(batch.x, batch.edge_index, batch=batch.batch, extra=batch.extra).edge_mask
+    expected = gnnxai.explain(gnnxai.Target(model, "graph", "regression"), data, ex.Saliency())
+    torch.testing.assert_close(found, expected.scores[0])

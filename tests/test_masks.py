@@ -15,7 +15,9 @@ import gnnxai
 from gnnxai.align import Anchor, Embedding
 from gnnxai.align.anchor import find_anchors
 from gnnxai.core.ops.seeding import uniform
-from gnnxai.explainers import GNNExplainer, PGExplainer
+from gnnxai.explainers import GNNExplainer, PGExplainer, Random
+from gnnxai.explainers.shared.features import end_features
+from gnnxai.explainers.shared.mask_learning import Objective
 from gnnxai.sparsity import Budget, Penalty
 
 
@@ -29,6 +31,11 @@ class Sum(torch.nn.Module):
     def forward(self, x, edge_index, batch=None):
         h = self.conv(x, edge_index) * torch.tensor([1.0, -1])
         return global_add_pool(h, batch) if self.pools else h
+
+
+def log_p(weight, label=0):
+    """Of `Sum`, where one edge of this weight carries (1, 2)."""
+    return torch.tensor([weight, -2.0 * weight]).log_softmax(0)[label].item()
 
 
 def hand_loss(aligner, task, anchors=None):
@@ -142,3 +149,42 @@ def test_a_seed_does_not_depend_on_the_others_and_a_fit_is_kept():
         gnnxai.explain(gnnxai.Target(Net(seed=1), "graph"), data, both.explainer)
     with pytest.raises(gnnxai.GnnxaiError, match="fitted for seeds"):
         gnnxai.explain(target, data, both.explainer, seeds=[7])
+
+
+@pytest.mark.parametrize(
+    ("settings", "step", "expected"),
+    [
+        ({}, 0, -log_p(0.25)),
+        ({"loss_weight": 3}, 0, -3 * log_p(0.25)),
+        ({}, 1, -log_p(0.75, label=1)),  # with the mask's edges taken away, the class should go
+        ({"loss": "l1"}, 0, sum(abs(log_p(0.25, c) - log_p(1, c)) for c in range(2))),
+        ({"align": Embedding(weight=2, normalize=False)}, 0, -log_p(0.25) + 2 * 0.75**2 * 5),
+    ],
+)
+def test_the_objective_by_hand(settings, step, expected):
+    """One edge, whose mask is 0.25, carries (1, 2) to the explained node."""
+    graph = Data(x=torch.tensor([[0.0, 0], [1, 2]]), edge_index=torch.tensor([[1], [0]]))
+    target = gnnxai.Target(Sum(False), "node")
+    instances = prepared(target, graph, [0])
+    method = GNNExplainer(sparsity=Budget(low=0.25, high=0.25), **settings).aligned(
+        target, instances
+    )
+    objective = Objective(method, target, instances, torch.tensor([0]), 1, "message")
+    loss = objective(torch.zeros(1, 1, requires_grad=True), step)
+    assert loss.item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_tied_edge_reads_the_same_from_both_ends():
+    path = Data(
+        x=torch.tensor([[1.0, 5, 0, 0], [3, 2, 0, 0]]), edge_index=torch.tensor([[0, 1], [1, 0]])
+    )
+    for directed, expected in (False, [[3, 5, 1, 2]]), (True, [[3, 2, 1, 5], [1, 5, 3, 2]]):
+        instances = prepared(gnnxai.Target(Net(), "graph"), path, directed=directed)
+        assert torch.cat(end_features(path.x[:, :2], instances), 1).tolist() == expected
+
+
+def test_seeds_draw_different_noise():
+    scores = gnnxai.explain(
+        gnnxai.Target(Net(), "graph"), graphs(40), Random(), seeds=range(3)
+    ).scores
+    assert (torch.corrcoef(scores) - torch.eye(3)).abs().max() < 0.2

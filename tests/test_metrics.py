@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import ceil
 
@@ -113,6 +113,14 @@ def test_deletion_metrics_equal_brute_force():
     assert frame.loc["fidelity_insertion", "mean"].tolist() == pytest.approx(insertion)
     assert frame.loc["acc", "mean"].tolist() == pytest.approx(acc)
     assert frame.loc["acc_auc", "mean"] == pytest.approx(np.mean(acc))
+    gaps = [
+        (stock(MODEL, graph, top).softmax(1) - stock(MODEL, graph, ~top).softmax(1))[0, one.classes]
+        for graph, one in zip(graphs(6), result, strict=True)
+        for k in range(1, 5)
+        for top in one.top_k(k)
+    ]
+    assert abs(np.mean(gaps)) > 0.01
+    assert frame.loc["fidelity", "mean"] == pytest.approx(np.mean(gaps), abs=1e-5)
 
 
 def test_contrastivity_and_sanity_equal_scipy():
@@ -132,6 +140,12 @@ def test_contrastivity_and_sanity_equal_scipy():
     found = gnnxai.evaluate(target, result, ["contrastivity", "sanity"])["mean"].tolist()
     assert found == pytest.approx([np.mean([similarity(o) for o in others]), similarity(untrained)])
     assert found[1] < 0.9
+    truth = [torch.arange(graph.num_edges) % 3 == 0 for graph in graphs(6)]
+    expected = np.mean(
+        [roc_auc_score(t, one.scores[0]) for t, one in zip(truth, untrained, strict=True)]
+    )
+    frame = gnnxai.evaluate(target, result, "sanity", truth)
+    assert frame.loc["sanity_auroc", "mean"] == pytest.approx(expected)
 
 
 def test_an_undefined_correlation_is_counted_and_not_scored():
@@ -152,6 +166,8 @@ def test_a_model_free_rule_fails_the_sanity_check_and_the_motif_has_no_gap():
     ]
     assert gaps[0] == pytest.approx(0, abs=1e-6)
     assert gaps[1] < -0.3
+    frame = gnnxai.evaluate(target, gnnxai.explain(target, data, Random()), "motif_gap", truth)
+    assert frame["undefined"].item() == 4  # the graphs without a motif
 
 
 @pytest.mark.parametrize(
@@ -166,3 +182,22 @@ def test_a_model_free_rule_fails_the_sanity_check_and_the_motif_has_no_gap():
 def test_bad_requests(arguments, message):
     with pytest.raises(gnnxai.GnnxaiError, match=message):
         gnnxai.evaluate(*explained(Random()), *arguments)
+
+
+def test_time_is_per_instance_and_distinct_run():
+    for method, runs in (Random(), 3), (Saliency(), 1):
+        target, result = explained(method)
+        frame = gnnxai.evaluate(target, replace(result, seconds=36), "time")
+        assert frame["mean"].item() == 36 / 6 / runs
+
+
+def test_shd_across_targets_compares_other_seeds_of_other_targets():
+    target = gnnxai.Target(MODEL, "graph")
+    results = [
+        gnnxai.explain(target, graphs(6), Random(), seeds=seeds, directed=True)
+        for seeds in ([0, 1], [2, 3])
+    ]
+    tops = [result.top_k(4) for result in results]
+    expected = [(tops[0][seed] != tops[1][1 - seed]).sum().item() / 6 for seed in range(2)]
+    assert metrics.Shd().across_targets(results, 4)[0].tolist() == pytest.approx(expected)
+    assert min(expected) > 0

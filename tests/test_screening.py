@@ -189,3 +189,12 @@ def test_cluster_screening_is_algorithm_2(clusters):
     torch.testing.assert_close(
         one.scores[0], (x @ h)[graph.edge_index].prod(0).sum(1), atol=1e-4, rtol=1e-3
     )
+
+
+def test_a_tie_favours_no_position():
+    """All four edges of a star do the same, and only the unread features differ between stars."""
+    spokes = undirected([(0, leaf) for leaf in range(1, 5)])
+    x = torch.eye(3)[[2, 1, 1, 1, 1]]
+    stars = [Data(x=x + torch.tensor([float(i), 0, 0]), edge_index=spokes) for i in range(200)]
+    result = gnnxai.explain(gnnxai.Target(Detector(), "graph"), stars, CausalScreening(k=1))
+    assert result.top_k(1).view(200, 8).float().mean(0).sub(0.25).abs().max() < 0.1
