@@ -198,6 +198,10 @@ def test_text_beyond_ascii_is_read_as_it_was_saved(encoding, tmp_path):
     assert [int(graph.y) for graph in graphs] == [1, 0, 1]
 
 
-def test_a_name_in_another_code_page_does_not_stop_a_file(tmp_path):
-    (tmp_path / "m.csv").write_bytes(SMILES.replace("salt", "食塩、").encode("shift_jis"))
-    assert [graph.smiles for graph in read_smiles(tmp_path / "m.csv")][2] == "[Na+].[Cl-]"
+@pytest.mark.parametrize(
+    "raw", [SMILES.replace("salt", "食塩、").encode("shift_jis"), SMILES.encode("utf-16") + b"\x1a"]
+)
+def test_a_few_bytes_of_another_encoding_do_not_stop_a_file(raw, tmp_path):
+    (tmp_path / "m.csv").write_bytes(raw)
+    found = [graph.smiles for graph in read_smiles(tmp_path / "m.csv")]
+    assert found == ["CCO", "c1ccccc1", "[Na+].[Cl-]"]

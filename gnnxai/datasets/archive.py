@@ -86,5 +86,8 @@ def read_text_files(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, bytes]:
 
 def decode(raw: bytes) -> str:
     """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, any line ends."""
-    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    found = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    # A byte-order mark stands even if a few bytes after it are damaged.
+    encoding = found.detector.sniffed_encoding or found.original_encoding
+    text = found.markup.decode(str(encoding), "backslashreplace")
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u2212", "-").rstrip("\x1a")
