@@ -209,6 +209,7 @@ def scaling(device: str) -> Iterator[Row]:
 
 def memory(copies: int) -> str:
     """Runs in a process of its own, because a peak never goes down."""
+    logging.getLogger("gnnxai").setLevel(logging.ERROR)
 
     def peak() -> float:
         # Not getrusage, whose peak starts at the parent's.
