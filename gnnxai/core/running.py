@@ -32,16 +32,19 @@ def check_method(target: Target, instances: Instances, explainer: Explainer) -> 
 
 
 def _fitted(
-    explainer: Explainer, target: Target, instances: Instances, classes: Tensor | None, seeds: Seeds
+    explainer: Explainer,
+    target: Target,
+    instances: Instances,
+    classes: Tensor | None,
+    predicted: Tensor,
+    seeds: Seeds,
 ) -> Explainer:
-    predicted = target.decide(target.predict(instances.graph))
     classes = predicted if classes is None else classes
     fitted = explainer.fit(target, instances, classes, seeds)
     if fitted is explainer:
         return explainer
-    return fitted.with_fit(
-        (fitted.fit_record or Fit()).stamped(target, instances, classes, predicted)
-    )
+    fit = fitted.fit_record or Fit()
+    return fitted.with_fit(fit.stamped(target, instances, classes, predicted))
 
 
 def _check_fit(explainer: Explainer, target: Target, seeds: Seeds) -> list[str]:
@@ -112,8 +115,11 @@ def run(
         predicted = target.decide(logits)
         classes = predicted if classes is None else classes
         if refit or not explainer.fitted:
-            on = (instances, classes) if fit_on is None else (fit_on, fit_classes)
-            explainer = _fitted(explainer, target, *on, seeds)
+            if fit_on is None:
+                explainer = _fitted(explainer, target, instances, classes, predicted, seeds)
+            else:
+                theirs = target.decide(target.predict(fit_on.graph))
+                explainer = _fitted(explainer, target, fit_on, fit_classes, theirs, seeds)
         of_fit = _check_fit(explainer, target, seeds)
         if not refit:  # a metric that fits anew chooses the classes of both sides itself
             of_fit += _check_classes(explainer, instances, classes, predicted)

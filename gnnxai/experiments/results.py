@@ -54,13 +54,8 @@ class Outcome:
         with suppress(DataError):
             if states == {"done"}:
                 return Outcome(folders, [read_record(folder) for folder in folders], cell.note)
-        return Outcome(
-            [],
-            [],
-            "not run: data absent"
-            if states <= {"absent", "done"} and "absent" in states
-            else FAILED,
-        )
+        absent = states - {"done"} == {"absent"}
+        return Outcome([], [], "not run: data absent" if absent else FAILED)
 
     @cached_property
     def _quantities(self) -> dict[str, Quantity]:

@@ -89,9 +89,8 @@ class IntegratedGradients(Explainer):
                 attribution += copies.to_units(moved).view(len(points), part.num_units).sum(0)
             shares = attribution / self.steps
             doubts = faint(target, part, wanted, shares.abs())
-            doubts[Doubt.INCOMPLETE] = self._incomplete(target, part, wanted, shares, features)[
-                None
-            ]
+            incomplete = self._incomplete(target, part, wanted, shares, features)
+            doubts[Doubt.INCOMPLETE] = incomplete[None]
             return Scores(
                 (attribution / (self.steps * part.unit_size)).float()[None], doubts=doubts
             )

@@ -3,7 +3,8 @@
 Every call probes on its own graphs, so nothing that an earlier call saw can decide a later one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -106,9 +107,10 @@ def _chain_length(output: Tensor, steps: list[Any]) -> int:
     return depth[output.grad_fn]
 
 
-def _plain(target: Target, arguments: dict[str, Any]) -> Any:
+@contextmanager
+def _on_unchanged_input() -> Iterator[None]:
     try:
-        return target.plain(**arguments)
+        yield
     except FAILURES as error:
         raise GnnxaiError(f"The model fails on the unchanged input: {error}") from error
 
@@ -204,8 +206,8 @@ def check(target: Target, instances: Instances) -> Traits:
 
     def stock() -> tuple[Tensor, Tensor, _Watch]:
         arguments = target.signature.arguments(first, {})
-        with _Watch(Call(first)) as watch:
-            raw = _plain(target, arguments)
+        with _on_unchanged_input(), _Watch(Call(first)) as watch:
+            raw = target.plain(**arguments)
         first.cache.clear()
         return raw, target.rows(raw, first), watch
 
@@ -231,10 +233,8 @@ def check(target: Target, instances: Instances) -> Traits:
             **_deletion(target, first, expected, watch.reads_edges),
             **_masks(target, first, expected),
         )
-    try:
+    with _on_unchanged_input():
         alone = target.having(batchable=False).run(graph).logits
-    except FAILURES as error:
-        raise GnnxaiError(f"The model fails on the unchanged input: {error}") from error
     require_defined(target, alone, instances.ids)
     if not _holds(lambda: _is_batchable(target, graph, alone)):
         log.warning("The model mixes the graphs of a batch, so they are run one at a time.")
@@ -244,6 +244,11 @@ def check(target: Target, instances: Instances) -> Traits:
     if first.num_edges and graph.centre is None:
         target = target.having(drops_nodes=_holds(lambda: _drops_nodes(target, graph, alone)))
     return target.traits
+
+
+def _in_given_order(graph: Graph) -> Graph:
+    order = graph.edge_rows.argsort(stable=True)
+    return graph.with_edges(order[graph.edge_owner[order].argsort(stable=True)])
 
 
 def _comparable(target: Target, logits: Tensor) -> Tensor:
@@ -256,8 +261,7 @@ def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
     """Compare every output on our sorted edges with that on the edges in the order given."""
     ours = target.predict(graph)
     require_defined(target, ours, ids)
-    order = graph.edge_rows.argsort(stable=True)
-    theirs = target.predict(graph.with_edges(order[graph.edge_owner[order].argsort(stable=True)]))
+    theirs = target.predict(_in_given_order(graph))
     differs = ~agree(_comparable(target, ours), _comparable(target, theirs), 1e-3)
     if not differs.any():
         return target.traits
@@ -283,9 +287,11 @@ def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
 @torch.no_grad()
 def confirm_inputs(target: Target, graph: Graph, data: Data, name: str) -> None:
     """Compare our output for one graph with the model's own on the user's `Data` object."""
-    raw = _plain(target, target.signature.as_given(data, graph.device))
+    arguments = target.signature.as_given(data, graph.device)
+    with _on_unchanged_input():
+        raw = target.plain(**arguments)
     theirs = target.logits(target.rows(raw, graph))
-    ours = target.predict(graph.with_edges(graph.edge_rows.argsort()))
+    ours = target.predict(_in_given_order(graph))
     if not close(_comparable(target, ours), _comparable(target, theirs), 1e-3):
         others = sorted(set(data.keys()) - {"edge_index", *graph.store.names})
         raise UnsupportedError(

@@ -64,9 +64,8 @@ def screen(
         value, support = target.log_odds(logits, classes[who]), target.support(logits, classes[who])
         bad = ~(target.defined(logits) & support.isfinite())
         undefined[who[bad]] = True
-        return value.clamp(max=1e300).masked_fill(bad, -torch.inf), support.masked_fill(
-            bad, torch.nan
-        )
+        value = value.clamp(max=1e300).masked_fill(bad, -torch.inf)
+        return value, support.masked_fill(bad, torch.nan)
 
     undefined = torch.zeros_like(members, dtype=torch.bool)
     current = tried(torch.full_like(members, -1), members)[1]
