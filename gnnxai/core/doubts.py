@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.model.checks import agree
 from gnnxai.core.model.target import Target
+from gnnxai.core.model.tolerance import agree
 from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.scores import Doubt

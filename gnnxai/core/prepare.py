@@ -13,15 +13,15 @@ from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.graphs.neighbourhoods import CONTEXTS, Neighbourhoods
 from gnnxai.core.model.checks import (
-    FAILURES,
     PROBE,
     check,
-    close,
     confirm_inputs,
     confirm_order,
+    find_reach,
     probes,
 )
 from gnnxai.core.model.target import Target
+from gnnxai.core.model.tolerance import FAILURES, close
 from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, log, require
 
 MAX_HOPS = 10
@@ -107,7 +107,7 @@ def _node_instances(
         if matches(instances, expected):
             if context == "whole":
                 log.warning("The model reads beyond its hops, so each node runs the whole graph.")
-            return target, instances
+            return target.having(reach=find_reach(target, instances, expected)), instances
     raise UnsupportedError("A node's instance does not give the whole graph's prediction.")
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.ops.kernels import jit
+from gnnxai.core.ops.compiling import jit
 from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import require, require_choice, require_number
 from gnnxai.sparsity.base import Sparsity

@@ -27,6 +27,10 @@ class Call:
     steps: list[tuple[Any, Any]] = field(default_factory=list)
     reverses: bool = False
     shared: dict[Hashable, Any] = field(default_factory=dict)
+    # If not 0, the first layer runs on the nodes within so many hops of the centres, and each
+    # propagation takes one hop off. A layer's own call then has the whole one, and its nodes there.
+    reach: int = 0
+    outer: "tuple[Call, Tensor] | None" = None
 
 
 class Slot:

@@ -13,6 +13,7 @@ from gnnxai.core.engine.message_hook import MessageMask
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.engine.signature import Signature
 from gnnxai.core.engine.stock_layers import accelerate
+from gnnxai.core.engine.trimming import trim
 from gnnxai.core.system.errors import UnsupportedError
 
 
@@ -57,6 +58,7 @@ class Engine:
             MessageMask(layer, slot)
             if fast:
                 accelerate(layer, slot)
+            trim(layer, slot)
 
         def record(_module: nn.Module, _inputs: Any, out: Any) -> None:
             out = out[0] if isinstance(out, tuple) else out

@@ -20,7 +20,7 @@ ACTIVATIONS = {
     *("tanh", "sigmoid", "softplus", "hardtanh", "hardswish", "hardsigmoid"),
 }
 # A layer's embedding is its output after any of these that directly follow it.
-_FOLLOWED = ACTIVATIONS | {"normalize", "batch_norm", "layer_norm", "dropout"}
+FOLLOWED = ACTIVATIONS | {"normalize", "batch_norm", "layer_norm", "dropout"}
 
 
 class Readout(TorchFunctionMode):
@@ -34,7 +34,7 @@ class Readout(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
-        if name in _FOLLOWED:
+        if name in FOLLOWED:
             out = self._normalize(*args, **kwargs) if func is F.normalize else func(*args, **kwargs)
             embeddings = self.call.embeddings
             if embeddings and args and args[0] is embeddings[-1]:

@@ -100,12 +100,14 @@ class Signature:
             warnings.append(_unpassed("**kwargs", spare[0], spare))
         return warnings
 
-    def arguments(self, graph: Graph, replaced: Mapping[str, Tensor]) -> dict[str, Any]:
+    def arguments(
+        self, graph: Graph, replaced: Mapping[str, Tensor], count: Callable[[int], int] = int
+    ) -> dict[str, Any]:
         def value(name: str) -> Any:
             if name in ("edge_index", "batch"):
                 return getattr(graph, name)
             if name in ("batch_size", "num_graphs"):
-                return len(graph)
+                return count(len(graph))
             if name == "ptr":
                 return graph.node_ptr
             return replaced[name] if name in replaced else graph.model_input(name)
@@ -120,7 +122,7 @@ class Signature:
             with suppress(*[UnsupportedError] * optional):
                 found[name] = value(name)
         data = Batch(_base_cls=Data, **found)
-        data.num_nodes, data._num_graphs = graph.num_nodes, len(graph)
+        data.num_nodes, data._num_graphs = count(graph.num_nodes), count(len(graph))
         return {self.names[0]: data}
 
     def as_given(self, data: Data, device: torch.device) -> dict[str, Any]:

@@ -67,21 +67,42 @@ def _normalised(call: Call, layer: Any, given: Tensor | None, like: Tensor) -> W
     return (weight if mask is None else weight * padded(mask, 1)), source, dest
 
 
+def _weights(call: Call, layer: Any, given: Tensor | None, like: Tensor) -> Weighted:
+    """The same once per call. A trimmed layer takes its degrees from the whole instance."""
+    key = layer.normalize, layer.add_self_loops, getattr(layer, "improved", 0), id(given)
+    if call.outer is None or given is not None or _repeats_loops(call.outer[0].graph):
+        if key not in call.shared:  # holding the weights keeps their id from being reused
+            call.shared[key] = _normalised(call, layer, given, like), given
+        return call.shared[key][0]
+    whole, nodes = call.outer
+    weight, *ends = _weights(whole, layer, None, like)
+
+    def inside() -> tuple[Tensor, Tensor]:
+        place = torch.full_like(whole.graph.batch, -1)
+        place[nodes] = torch.arange(len(nodes), device=nodes.device)
+        moved = place[torch.stack(ends)]
+        kept = (moved >= 0).all(0).nonzero()[:, 0]
+        return kept, moved[:, kept]
+
+    kept, (source, dest) = call.graph.constant(("inside", *key[:2]), inside)
+    return weight.index_select(0, kept), source, dest
+
+
 def _repeats_loops(graph: Graph) -> bool:
-    source, dest = graph.edge_index
-    looped = source[source == dest]
-    return bool((looped[1:] == looped[:-1]).any())
+    def find() -> bool:
+        source, dest = graph.edge_index
+        looped = source[source == dest]
+        return bool((looped[1:] == looped[:-1]).any())
+
+    return graph.constant("repeats_loops", find)
 
 
 def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
-    original = layer.forward
+    original, drops = layer.forward, getattr(layer, "dropout", 0)
 
     def fast(call: Call, x: Tensor, edge_weight: Tensor | None) -> Tensor:
         graph = call.graph
-        key = layer.normalize, layer.add_self_loops, getattr(layer, "improved", 0), id(edge_weight)
-        if key not in call.shared:  # holding the weights keeps their id from being reused
-            call.shared[key] = _normalised(call, layer, edge_weight, x), edge_weight
-        weight, source, dest = call.shared[key][0]
+        weight, source, dest = _weights(call, layer, edge_weight, x)
 
         def step(h: Tensor) -> Tensor:
             h = product(h, weight, source, dest, graph.num_nodes)
@@ -103,7 +124,7 @@ def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
         call, graph = slot.call, slot.call.graph
         with DisableTorchFunction():
             usual = _fits(call, x, edge_index) and (edge_weight is None or edge_weight.dim() == 1)
-            if usual and not graph.constant("repeats_loops", lambda: _repeats_loops(graph)):
+            if usual and not _repeats_loops(graph) and not (layer.training and drops):
                 return fast(call, x, edge_weight)
         return original(x, edge_index, edge_weight)
 

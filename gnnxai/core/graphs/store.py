@@ -1,7 +1,7 @@
 """The attributes of the input's graphs, joined by level."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -46,6 +46,13 @@ class Store:
     @property
     def names(self) -> list[str]:
         return [name for name in (*self.node, *self.edge, *self.graph, *self.ragged) if name != IDS]
+
+    @cached_property
+    def schema(self) -> Hashable:
+        """The attributes' names, kinds and shapes, without their values or numbers of rows."""
+        levels = (self.node, self.edge, self.graph)
+        kinds = [[(k, t.dtype, t.shape[1:], bool(len(t))) for k, t in v.items()] for v in levels]
+        return repr((kinds, list(self.ragged), self.points_at, self.axes))
 
     @cached_property
     def unbatchable(self) -> set[str]:

@@ -5,40 +5,26 @@ Every call probes on its own graphs, so nothing that an earlier call saw can dec
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.engine.call import Call
+from gnnxai.core.engine.call import MEANINGS, Call
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
+from gnnxai.core.model.tolerance import FAILURES, agree, close
 from gnnxai.core.model.traits import Traits
 from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.system.errors import GnnxaiError, UnsupportedError, listed, log, require
 
 PROBE = 4
-# What a model raises on input that it cannot take.
-FAILURES = (RuntimeError, LookupError, ValueError, TypeError, AttributeError, AssertionError)
 Findings = dict[str, Any]
-
-
-def agree(first: Tensor, second: Tensor, tolerance: float = 1e-5) -> Tensor:
-    """Per row, whether they are equal up to float rounding, which grows with the row's size."""
-    tolerance = max(tolerance, 4 * torch.finfo(second.dtype).eps)
-    scale = second.nan_to_num(0, 0, 0).abs().amax(-1, keepdim=True).clamp(min=1)
-    return ((first == second) | ((first - second).abs() <= tolerance * scale)).all(-1)
-
-
-def close(first: Tensor, second: Tensor, tolerance: float = 1e-5) -> bool:
-    """Equal up to float rounding, which grows with the largest output."""
-    if first.shape != second.shape or not second.numel():
-        return first.shape == second.shape
-    return bool(agree(first.flatten(), second.flatten(), tolerance))
 
 
 def require_defined(target: Target, logits: Tensor, ids: Tensor) -> None:
@@ -218,6 +204,13 @@ def check(target: Target, instances: Instances) -> Traits:
     require_defined(target, target.logits(expected), instances.ids[largest])
     _check_output_kind(target, raw, expected, watch)
     target = target.having(one_column=expected.size(1) == 1)
+    if (fused := target.bind(graph).fused) is not None:
+        # A program is batchable, takes masks and deletions, and reads no order of nodes or edges.
+        ours = _comparable(target, target.predict(first))
+        if close(ours, _comparable(target, target.logits(expected)), 1e-4):
+            hops = target.traits.hops or fused.compiled.program.output.hops
+            return target.having(hops=hops).traits
+        target = target.having(unfused="the kernel disagrees with the model")
     if not close(stock()[1], expected):
         raise UnsupportedError(
             "The model gives different outputs for one input even in eval mode. Look for dropout "
@@ -259,8 +252,11 @@ def _comparable(target: Target, logits: Tensor) -> Tensor:
 @torch.no_grad()
 def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
     """Compare every output on our sorted edges with that on the edges in the order given."""
+    target = target.watched()
     ours = target.predict(graph)
     require_defined(target, ours, ids)
+    if target.backends == {"fused"}:
+        return target.traits
     theirs = target.predict(_in_given_order(graph))
     differs = ~agree(_comparable(target, ours), _comparable(target, theirs), 1e-3)
     if not differs.any():
@@ -282,6 +278,28 @@ def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
         f"{finding} gnnxai sorts and deletes edges, so the model must find an edge's reverse or "
         f"its neighbours from edge_index or from an index attribute.{''.join(hints)}"
     )
+
+
+@torch.no_grad()
+def find_reach(target: Target, instances: Instances, expected: Tensor) -> int:
+    """The fewest hops of rows on which layers still give the nodes' outputs; 0 if none do."""
+    graph = instances.select(probes(instances)).graph
+    call = Call(graph)
+    if target.traits.both_ways or target.bind(graph).fused is not None:
+        return 0
+    target.engine(call)
+    mask = 0.2 + 0.8 * uniform(graph.edge_rows)
+    meanings = () if target.traits.no_masks else MEANINGS
+
+    def suffices(reach: int) -> bool:
+        trimmed = target.having(reach=reach)
+        pairs = [(trimmed.bind(graph, m)(mask), target.run(graph, mask, m)) for m in meanings]
+        masked = all(close(ours.logits, theirs.logits) for ours, theirs in pairs)
+        return masked and close(trimmed.predict(instances.graph), expected)
+
+    # A layer that reads its neighbours' degrees needs one hop more.
+    tried = (len(call.steps), len(call.steps) + 1) if call.steps else ()
+    return next((reach for reach in tried if _holds(partial(suffices, reach))), 0)
 
 
 @torch.no_grad()

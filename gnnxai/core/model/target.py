@@ -3,21 +3,24 @@
 import copy
 import hashlib
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn.conv import MessagePassing
 
-from gnnxai.core.engine.call import Call
+from gnnxai.core.engine.call import MEANINGS, Call
 from gnnxai.core.engine.engine import Engine, snapshot
-from gnnxai.core.engine.pooling import Pools
+from gnnxai.core.engine.program import UnfusableError
 from gnnxai.core.engine.signature import Signature
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import chunk_limit
+from gnnxai.core.graphs.store import Store
+from gnnxai.core.model.binding import WANTS, Bound, Kernel, Output
+from gnnxai.core.model.fusing import fuse
 from gnnxai.core.model.traits import Traits
 from gnnxai.core.ops.seeding import drawing, private_stream, seeded
 from gnnxai.core.ops.segments import pack
@@ -33,12 +36,6 @@ OUTPUTS = ("logits", "log_probs", "probs", "regression")
 DELETING = "CausalScreening, ClusterScreening, CXPlain, Gem and RGExplainer only delete edges"
 
 
-class Output(NamedTuple):
-    logits: Tensor  # [instances, classes], or the values of a regression
-    embeddings: list[Tensor]  # per layer, [nodes, width]
-    pools: Pools  # what the model pooled, for losses to reuse
-
-
 def _fingerprint(model: nn.Module, task: str) -> str:
     """A hash of the task, the kinds of propagation, the weights and the buffers."""
     layers = [m for m in model.modules() if isinstance(m, MessagePassing)]
@@ -48,6 +45,10 @@ def _fingerprint(model: nn.Module, task: str) -> str:
         if not nn.parameter.is_lazy(tensor) and tensor.layout == torch.strided:
             digest.update(tensor.float().cpu().numpy().tobytes())
     return digest.hexdigest()[:16]
+
+
+def _transient() -> dict[str, Any]:
+    return {"_local": threading.local(), "kernels": {}, "backends": set()}
 
 
 class Target:
@@ -61,13 +62,18 @@ class Target:
         layers: The modules, or their names, whose outputs are the embeddings. By default every
             `MessagePassing` layer, after the normalisation and activation that follow it.
         device: Where to compute. By default, where the model is.
-        fast: Whether stock layers run as sparse products. The results are the same.
+        fast: Whether stock layers run as one kernel, or else as sparse products. The results are
+            the same.
         inputs: Per parameter of `forward`, the attribute of `Data` that it gets where their names
             differ, or None for nothing.
 
     Example:
         target = Target(model, "node", inputs={"edge_weight": "edge_attr"})
     """
+
+    _local: threading.local
+    kernels: dict[Hashable, Kernel | str]  # per kind of input, or the reason why there is none
+    backends: set[str]  # those that have run
 
     def __init__(
         self,
@@ -113,7 +119,7 @@ class Target:
         self.fingerprint = _fingerprint(self.model, task)
         # Each call checks afresh from `declared`, and works on a view with its own findings.
         self.declared = self.traits = Traits(fast=fast, hops=hops)
-        self._local = threading.local()
+        vars(self).update(_transient())
 
     @property
     def regression(self) -> bool:
@@ -123,6 +129,12 @@ class Target:
         """A view of the same model with other traits."""
         view = object.__new__(type(self))
         vars(view).update(vars(self), traits=replace(traits or self.traits, **findings))
+        return view
+
+    def watched(self) -> "Target":
+        """A view whose `backends` tell what runs from now on."""
+        view = self.having()
+        view.backends = set()
         return view
 
     def _per_thread(self, name: str, make: Callable[[nn.Module], Any]) -> Any:
@@ -144,10 +156,10 @@ class Target:
         return self._per_thread("plain", lambda model: model)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_local"}
+        return {name: value for name, value in vars(self).items() if name not in _transient()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _local=threading.local())
+        vars(self).update(state, **_transient())
 
     def rows(self, raw: Any, graph: Graph) -> Tensor:
         """The model's raw output with one row per instance."""
@@ -177,6 +189,44 @@ class Target:
             return torch.cat([1 - rows, rows], dim=1).clamp(min=1e-30).log()
         return rows.clamp(min=1e-30).log() if self.output == "probs" else rows
 
+    def kernel(self, store: Store) -> Kernel:
+        """The model as one kernel for these inputs. `UnfusableError` says why there is none."""
+        if not self.declared.fast:
+            raise UnfusableError("fast=False")
+        if self.device.type != "cpu":
+            raise UnfusableError("the kernel runs on the CPU only")
+        if store.schema not in self.kernels:
+            self.kernels[store.schema] = fuse(self, store)
+        found = self.kernels[store.schema]
+        if isinstance(found, str) or self.traits.unfused:
+            raise UnfusableError(self.traits.unfused or found)
+        return found
+
+    def bind(
+        self,
+        graph: Graph,
+        meaning: str = "message",
+        wants: str = "logits",
+        items: Tensor | None = None,
+    ) -> Bound:
+        """The model on `graph`, as a differentiable function `(mask=None, replaced=None)`.
+
+        This is the quickest way to run it. A mask is `[edges]`, or `[runs, edges]` for outputs
+        whose rows are run after run.
+
+        Args:
+            graph: The instances' union.
+            meaning: Of the mask: "message" keeps the normalisers, and "weight" renormalises.
+            wants: What the output's `embeddings` must hold beside `logits`: nothing for "logits",
+                `[nodes, width]` per layer for "nodes", or for "readout" each layer at the centres,
+                or else all layers' maxima and their means over each graph.
+            items: `[edges]`, each edge's place in the mask, or -1 if it is not masked. With
+                `instances.unit`, masks are per unit.
+        """
+        require_choice("meaning", meaning, MEANINGS)
+        require_choice("wants", wants, WANTS)
+        return Bound(self, graph, meaning, wants, items)
+
     def run(
         self,
         graph: Graph,
@@ -185,13 +235,27 @@ class Target:
         replaced: Mapping[str, Tensor] | None = None,
         mode: AbstractContextManager[Any] | None = None,
     ) -> Output:
-        """One forward pass, with an optional `[edges]` weight and attributes `replaced`.
+        """One pass through the layers, with an optional `[edges]` weight and attributes `replaced`.
+
+        It is slower than `bind`, and lets gradients be taken by the embeddings.
 
         Returns:
             `logits` as `[instances, classes]`, and `embeddings` as `[nodes, width]` per layer.
         """
+        self.backends.add("layers: the method looks inside the model")
+        return self.by_layers(graph, mask, meaning, replaced, mode)
+
+    def by_layers(
+        self,
+        graph: Graph,
+        mask: Tensor | None,
+        meaning: str,
+        replaced: Mapping[str, Tensor] | None,
+        mode: AbstractContextManager[Any] | None = None,
+        reach: int = 0,
+    ) -> Output:
         if self.traits.batchable or len(graph) == 1:
-            call = Call(graph, mask, meaning)
+            call = Call(graph, mask, meaning, reach=reach)
             raw = self.engine(call, replaced, mode)
             return Output(self.logits(self.rows(raw, graph)), call.embeddings, call.pools)
         outputs = []
@@ -200,23 +264,24 @@ class Target:
             cut = {
                 k: v[nodes if k in graph.store.node else edges] for k, v in (replaced or {}).items()
             }
-            outputs.append(
-                self.run(member, None if mask is None else mask[edges], meaning, cut, mode)
-            )
+            own = None if mask is None else mask[edges]
+            outputs.append(self.by_layers(member, own, meaning, cut, mode, reach))
         layers = zip(*(output.embeddings for output in outputs), strict=True)
         return Output(torch.cat([o.logits for o in outputs]), [torch.cat(h) for h in layers], {})
 
     @torch.no_grad()
-    def map(self, graph: Graph, read: Callable[[Graph, Output], Sequence[Tensor]]) -> list[Tensor]:
+    def map(
+        self, graph: Graph, read: Callable[[Graph, Output], Sequence[Tensor]], wants: str = "nodes"
+    ) -> list[Tensor]:
         """Run `graph` chunk by chunk, and join what `read` takes from each."""
         chunks = pack(graph.costs, 2 * chunk_limit(graph.device))
         parts = [graph] if len(chunks) == 1 else (graph.take(index)[0] for index in chunks)
-        results = [read(part, self.run(part)) for part in parts]
+        results = [read(part, self.bind(part, wants=wants)()) for part in parts]
         return [torch.cat(column) for column in zip(*results, strict=True)]
 
     def predict(self, graph: Graph) -> Tensor:
         """Logits as `[instances, classes]`, or a regression's values, in bounded memory."""
-        return self.map(graph, lambda _, output: [output.logits])[0]
+        return self.map(graph, lambda _, output: [output.logits], "logits")[0]
 
     def defined(self, logits: Tensor) -> Tensor:
         """Per instance, whether the output is a prediction: no NaN, and nothing infinite.

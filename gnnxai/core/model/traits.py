@@ -8,9 +8,11 @@ class Traits:
     """What the checks found on one call's graphs. The defaults are what they assume."""
 
     fast: bool = True
+    unfused: str | None = None  # the reason, if the checks ruled the kernel out
     batchable: bool = True
     hops: int | None = None
     both_ways: bool = False
+    reach: int = 0  # the hops of rows that a node's first layer needs; 0 if layers need all
     no_masks: str | None = None  # the reason, if masks do not reach the model
     no_deletion: str | None = None  # the reason, if the model fails once edges are deleted
     weights_delete: bool = True
@@ -24,6 +26,8 @@ class Traits:
         return replace(
             self,
             fast=self.fast and other.fast,
+            unfused=self.unfused or other.unfused,
+            reach=self.reach if self.reach == other.reach else 0,
             batchable=self.batchable and other.batchable,
             no_masks=self.no_masks or other.no_masks,
             no_deletion=self.no_deletion or other.no_deletion,

@@ -4,31 +4,15 @@ Nothing here checks bounds; `sparse.py` is the only caller and passes contiguous
 row width is compiled in, so that a row is one vector value.
 """
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from gnnxai.core.ops.compiling import Array, Kernel, jit
 from gnnxai.core.ops.simd import equal, larger, load, store, total
 
 MAX_WIDTH = 512  # wider rows take long to compile and gain little
-Array = np.ndarray
-Kernel = Callable[..., Any]
-
-
-def jit(function: Kernel) -> Kernel:
-    """Compile on first use, without the GIL. NaN and infinity keep their meaning."""
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": {"reassoc", "contract", "nsz"},
-        "error_model": "numpy",
-    }
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder to keep compiled code in
-        return numba.njit(**options)(function)
 
 
 class Kernels(NamedTuple):

@@ -13,8 +13,8 @@ from torch_geometric.nn.conv import MessagePassing
 from gnnxai.core.engine.call import Call
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances, chunk_limit
-from gnnxai.core.model.checks import FAILURES, close
 from gnnxai.core.model.target import Target
+from gnnxai.core.model.tolerance import FAILURES, close
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.ops.segments import pointers
 from gnnxai.core.ops.sparse import product
