@@ -115,19 +115,12 @@ class Anchor(Alignment):
         anchors = [
             (a, a.square().sum(1)) for a in (a.to(graph.device).double() for a in self.anchors)
         ]
-        factors = [
-            self.weight / (s * len(a)) for s, a in zip(self.scales, self.anchors, strict=True)
-        ]
+        factors = [1 / (s * len(a)) for s, a in zip(self.scales, self.anchors, strict=True)]
 
         def positions(output: Output) -> list[Tensor]:
             vectors = self.vectors(graph, output, rows)
             return [_distances(v.double(), *a) for v, a in zip(vectors, anchors, strict=True)]
 
         with torch.no_grad():
-            original = positions(target.run(graph))
-
-        def loss(output: Output) -> Tensor:
-            terms = zip(positions(output), original, factors, strict=True)
-            return torch.stack([(new - old).square().sum() * f for new, old, f in terms]).sum()
-
-        return loss
+            original = positions(target.bind(graph, wants=self.scope)())
+        return lambda output: self.distance(positions(output), original, factors)

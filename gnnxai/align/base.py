@@ -1,30 +1,35 @@
 """What both alignments share: which vectors are compared, and on what scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
-import torch
 from torch import Tensor
 
-from gnnxai.core.engine.pooling import pool_max, pool_sum, side_by_side
+from gnnxai.core.engine.pooling import readout
 from gnnxai.core.explainer import population
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.binding import Pooled
 from gnnxai.core.model.target import Output, Target
-from gnnxai.core.system.errors import UnsupportedError, require_choice, require_number
+from gnnxai.core.ops.per_run import PerRun, require_factor, weighed
+from gnnxai.core.system.errors import UnsupportedError, require_choice
 
 
 @dataclass(frozen=True, kw_only=True)
 class Alignment:
-    """What `Embedding` and `Anchor` share. Each documents these settings; `fit` sets `scales`."""
+    """What `Embedding` and `Anchor` share. Each documents these settings; `fit` sets `scales`.
 
-    weight: float = 1.0
+    A bound loss takes the output of one run of its instances, or of several.
+    """
+
+    weight: float | PerRun = 1.0
     scope: str = "readout"
     normalize: bool = True
     scales: tuple[float, ...] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        require_number("align.weight", self.weight)
+        require_factor("align.weight", self.weight)
         require_choice("align.scope", self.scope, ("readout", "nodes"))
         require_choice("align.normalize", self.normalize, (True, False))
 
@@ -34,17 +39,22 @@ class Alignment:
 
     def vectors(self, graph: Graph, output: Output, nodes: Tensor | None) -> list[Tensor]:
         """One matrix per term of the loss. With scope "nodes", `nodes` picks the rows."""
-        layers = [h if h.dim() == 2 else h.flatten(1) for h in output.embeddings]
-        if not layers:
+        if not output.embeddings:
             raise UnsupportedError("Alignment needs embeddings. Pass layers= to Target.")
-        if self.scope == "nodes":
-            return layers if nodes is None else [h.index_select(0, nodes) for h in layers]
-        if graph.centre is not None:
-            return [h.index_select(0, graph.centre) for h in layers]
-        layers = side_by_side(layers, output.pools)
-        maxima = [pool_max(h, graph, output.pools) for h in layers]
-        sums = [pool_sum(h, graph, output.pools) for h in layers]
-        return [torch.cat(maxima, 1), torch.cat(sums, 1) / graph.node_ptr.diff()[:, None]]
+        if isinstance(output, Pooled):
+            return output.embeddings
+        if self.scope == "readout":
+            return readout(output.embeddings, graph, output.pools)
+        layers = [h.flatten(1) for h in output.embeddings]
+        if nodes is None:
+            return layers
+        return [h.unflatten(0, (-1, graph.num_nodes))[:, nodes].flatten(0, 1) for h in layers]
+
+    def distance(self, new: list[Tensor], old: list[Tensor], factors: Sequence[Any]) -> Tensor:
+        """λ times the squared changes, each times its factor."""
+        terms = zip(new, old, factors, strict=True)
+        runs = [((a.unflatten(0, (-1, len(b))) - b).square() * f).sum((1, 2)) for a, b, f in terms]
+        return weighed(sum(runs[1:], runs[0]), self.weight)
 
     def rows(self, instances: Instances) -> Tensor | None:
         """Context nodes are left out: their embeddings are not those of the whole graph."""
@@ -54,7 +64,8 @@ class Alignment:
 
     def sample(self, target: Target, instances: Instances) -> list[Tensor]:
         """The wider data's vectors, unmasked."""
-        return target.map(population(instances), lambda g, out: self.vectors(g, out, g.centre))
+        wider = population(instances)
+        return target.map(wider, lambda g, out: self.vectors(g, out, g.centre), self.scope)
 
     def scaled(self, sample: list[Tensor]) -> Self:
         def scale(vectors: Tensor) -> float:

@@ -54,16 +54,13 @@ class Embedding(Alignment):
         assert self.scales is not None
         graph, rows = instances.graph, self.rows(instances)
         with torch.no_grad():
-            original = self.vectors(graph, target.run(graph), rows)
-        factors = [
-            h.new_full((1,), self.weight / s) for h, s in zip(original, self.scales, strict=True)
-        ]
+            original = self.vectors(graph, target.bind(graph, wants=self.scope)(), rows)
+        factors = [h.new_full((1,), 1 / s) for h, s in zip(original, self.scales, strict=True)]
         if self.gradient_weighted:
             importance = self._importance(target, instances, classes)
             factors = [a * b for a, b in zip(factors, importance, strict=True)]
 
         def loss(output: Output) -> Tensor:
-            terms = zip(self.vectors(graph, output, rows), original, factors, strict=True)
-            return torch.stack([((new - old).square() * f).sum() for new, old, f in terms]).sum()
+            return self.distance(self.vectors(graph, output, rows), original, factors)
 
         return loss

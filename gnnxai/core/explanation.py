@@ -44,6 +44,8 @@ class Explanation:
         seconds: The time of fitting and explaining.
         fit_on: The instances that the explainer was fitted on, if they were others.
         model: The fingerprint of the explained model; None in files of release 0.1.
+        backend: How the method ran the model: "fused" for one kernel, or "layers: " with the reason
+            why not, or both. None if it did not run the model, and in files of release 0.1.
     """
 
     instances: Instances
@@ -57,6 +59,7 @@ class Explanation:
     seconds: float = float("nan")
     fit_on: Instances | None = None
     model: str | None = None
+    backend: str | None = None
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -193,7 +196,7 @@ class Explanation:
 
     def save(self, path: str | Path) -> None:
         """Write the scores and their instances as one file. The fitted explainer is not kept."""
-        names = ("seeds", "method", "warnings", "approximation", "model")
+        names = ("seeds", "method", "warnings", "approximation", "model", "backend")
         meta = {name: getattr(self, name) for name in names}
         meta["seconds"] = None if self.seconds != self.seconds else self.seconds
         tensors = {f"scores/{name}": values for name, values in self.raw.tensors().items()}
@@ -216,4 +219,5 @@ class Explanation:
             approximation=meta["approximation"],
             seconds=float("nan") if meta["seconds"] is None else meta["seconds"],
             model=meta.get("model"),
+            backend=meta.get("backend"),
         )

@@ -1,6 +1,7 @@
 """Fitting and running an explainer, with the checks that every result goes through."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 import torch
@@ -104,16 +105,25 @@ def run(
     fit_classes: Tensor | None = None,
     refit: bool = False,
     quiet: bool = False,
+    draws: bool = True,
 ) -> Explanation:
-    """Explain `instances`, fitting first (on `fit_on`, if given) unless that was done before."""
+    """Explain `instances`, fitting first (on `fit_on`, if given) unless that was done before.
+
+    A method that `draws` from torch's global generator has it seeded, and so runs alone.
+    """
     name = type(explainer).__name__
     check_method(target, instances, explainer)
     start = time.perf_counter()
-    with seeded(seeds[0]), torch.inference_mode(False), torch.enable_grad():
+    with (
+        seeded(seeds[0]) if draws else nullcontext(),
+        torch.inference_mode(False),
+        torch.enable_grad(),
+    ):
         logits = target.predict(instances.graph)
         require_defined(target, logits, instances.ids)
         predicted = target.decide(logits)
         classes = predicted if classes is None else classes
+        target = target.watched()
         if refit or not explainer.fitted:
             if fit_on is None:
                 explainer = _fitted(explainer, target, instances, classes, predicted, seeds)
@@ -126,7 +136,7 @@ def run(
         found = _validated(
             explainer.explain(target, instances, classes, seeds), instances, seeds, name
         )
-        seconds = time.perf_counter() - start
+        seconds, backend = time.perf_counter() - start, "; ".join(sorted(target.backends)) or None
 
         warnings, doubted = [*target.traits.warnings, *of_fit], found.doubts
         if found.ranks_edges:
@@ -151,4 +161,5 @@ def run(
         seconds,
         fit_on,
         target.fingerprint,
+        backend,
     )

@@ -20,7 +20,8 @@ from gnnxai.core.system.errors import (
 )
 from gnnxai.explainers.shared.features import float_features
 from gnnxai.explainers.shared.greedy import Selection, Trial, edge_trial, screen
-from gnnxai.explainers.shared.incremental import LocalTrial, NotLocalError, local_reach
+from gnnxai.explainers.shared.halves import NotLocalError
+from gnnxai.explainers.shared.incremental import LocalTrial, local_reach
 from gnnxai.explainers.shared.trials import copies
 
 SECONDS_PER_COST = 2e-7  # a rough figure for a small model on one core
@@ -153,7 +154,7 @@ class CausalScreening(Explainer):
                 kept = copy.keep(inside[copy.edge_index].all(0) | (part.unit[edges] < 0))
                 if graph.centre is None and target.drops(self.drop_isolated) and added[0] >= 0:
                     kept = kept.keep_nodes(inside | copy.pointed_at)
-                logits.append(target.run(kept).logits)
+                logits.append(target.bind(kept)().logits)
             return torch.cat(logits)
 
         owner = graph.batch[free]
@@ -182,7 +183,7 @@ class CausalScreening(Explainer):
             shown, logits = chosen[items[owner]] | (items[owner] == added[:, None]), []
             for run, copy, _, _ in copies(part.graph, owner):
                 x = stored[copy.node_rows] * shown[run][copy.batch]
-                logits.append(target.run(copy, replaced={"x": x}).logits)
+                logits.append(target.bind(copy)(replaced={"x": x}).logits)
             return torch.cat(logits)
 
         keys = item_keys(part.keys[items.flatten() // width], items.flatten() % width)

@@ -17,7 +17,8 @@ from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import require_choice
 from gnnxai.explainers.shared.adam import Adam
 from gnnxai.explainers.shared.features import float_features
-from gnnxai.explainers.shared.mask_learning import MaskLearner, Objective
+from gnnxai.explainers.shared.mask_learning import MaskLearner
+from gnnxai.explainers.shared.objective import Objective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +67,8 @@ class GNNExplainer(MaskLearner):
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
-        seeds = seeds[:1] if self.rule.starts_level else seeds
+        # Seeds repeat only for trials side by side, whose runs differ even from a level start.
+        seeds = seeds[:1] if self.rule.starts_level and len(set(seeds)) == len(seeds) else seeds
         varied, plain = (self.meaning(target, featureless) for featureless in (False, True))
 
         def optimised(part: Instances, wanted: Tensor, meaning: str) -> Scores:
@@ -86,39 +88,43 @@ class GNNExplainer(MaskLearner):
         order = torch.cat(groups)
         return Scores.join(parts).select(instances.select(order), order.argsort())
 
-    def _optimise(
-        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds, meaning: str
-    ) -> Scores:
-        objective = Objective(self, target, instances, classes, len(seeds), meaning)
-        graph = objective.instances.graph
-        nodes = total(instances.candidate_nodes.float(), instances.graph.batch, len(instances))
-        spread = 0 if self.rule.starts_level else (2 / nodes).sqrt()[instances.unit_owner]
-        start = normal(seed_keys(instances.unit_keys, seeds)) * spread
-        logits = start.clone().requires_grad_()
-        x = graph.attribute("x") if self.feature_mask else None
-        columns = logits.new_zeros(len(graph), 0 if x is None else x.size(1), requires_grad=True)
-
+    def _learn(self, objective: Objective, start: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The final logits, and the feature mask."""
         lr = self.rule.rate if self.lr is None else self.lr
+        if objective.descent is not None:
+            return objective.descent.optimised(start, self.epochs, lr, self.weight_decay), None
+        logits, copies = start.clone().requires_grad_(), objective.instances
+        x = copies.graph.attribute("x") if self.feature_mask else None
+        columns = logits.new_zeros(len(copies), 0 if x is None else x.size(1), requires_grad=True)
         optimiser = Adam([logits, columns], lr, self.weight_decay)
-        for step in range(self.epochs if instances.num_units or x is not None else 0):
+        for step in range(self.epochs if copies.num_units or x is not None else 0):
             if x is None:
                 loss = objective(logits, step)
             else:
                 kept = columns.sigmoid()
-                loss = objective(logits, step, {"x": x * kept[graph.batch]})
+                loss = objective(logits, step, {"x": x * kept[copies.graph.batch]})
                 entropy = F.softplus(columns) - kept * columns
                 loss = loss + (kept + 0.1 * entropy).mean(1).sum()
             loss.backward()
             optimiser.step()
+        features = None if x is None else columns.detach().sigmoid().unflatten(0, (len(start), -1))
+        return logits.detach(), features
 
-        scores = self.rule.scores(logits.detach().flatten(), objective.instances)
-        features = columns.detach().sigmoid().unflatten(0, (len(seeds), -1))
-        likeness = rank_correlation(start, logits.detach(), instances.unit_owner, len(instances))
-        doubts = {
-            # Fewer than five edges keep their order by chance too often.
-            Doubt.UNMOVED: (likeness > 0.99) & (instances.unit_ptr.diff() >= 5),
-            Doubt.UNREACHED: objective.unreached().view(len(seeds), -1),
-        }
-        return Scores(
-            scores.view_as(logits), features=None if x is None else features, doubts=doubts
+    def _optimise(
+        self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds, meaning: str
+    ) -> Scores:
+        objective = Objective(
+            self, target, instances, classes, len(seeds), meaning, self.feature_mask
         )
+        owner, level = instances.unit_owner, self.rule.starts_level
+        start = torch.zeros(len(seeds), instances.num_units, device=instances.device)
+        if not level:
+            nodes = total(instances.candidate_nodes.float(), instances.graph.batch, len(instances))
+            start = normal(seed_keys(instances.unit_keys, seeds)) * (2 / nodes).sqrt()[owner]
+        logits, features = self._learn(objective, start)
+        doubts = {Doubt.UNREACHED: objective.unreached()}
+        if not level:  # fewer than five edges keep their order by chance too often
+            likeness = rank_correlation(start, logits, owner, len(instances))
+            doubts[Doubt.UNMOVED] = (likeness > 0.99) & (instances.unit_ptr.diff() >= 5)
+        scores = self.rule.scores(logits.flatten(), objective.instances)
+        return Scores(scores.view_as(logits), features=features, doubts=doubts)

@@ -1,5 +1,6 @@
 """PGExplainer (Luo et al. 2020): one MLP maps the embeddings at an edge to its mask logit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NamedTuple, Self
@@ -14,15 +15,18 @@ from gnnxai.core.fit import Fit
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import built, private_stream, seed_keys, uniform
+from gnnxai.core.ops.segments import pack
 from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import require, require_count, require_number
 from gnnxai.core.system.progress import progress
 from gnnxai.explainers.shared.adam import Adam
 from gnnxai.explainers.shared.features import column_scale, embeddings, end_features
-from gnnxai.explainers.shared.mask_learning import MaskLearner, Objective
+from gnnxai.explainers.shared.mask_learning import MaskLearner
+from gnnxai.explainers.shared.objective import Objective
 
 STEPS_PER_EPOCH = 16
 MAX_BATCH = 64
+MAX_PIECE = 500_000  # edges in one pass; a larger batch adds up the gradients of several
 
 
 class _Network(NamedTuple):
@@ -35,22 +39,44 @@ class _Network(NamedTuple):
     second: Tensor
     second_bias: Tensor
 
-    def inputs(self, target: Target, instances: Instances) -> Tensor:
-        """Per unit: its two ends, and the centre of a node task."""
+    def inputs(self, target: Target, instances: Instances) -> tuple[Tensor, Tensor | None]:
+        """Per unit its two ends and a 1, and per instance a node task's centre."""
         graph = instances.graph
         h = embeddings(target, graph)
         require(h.size(1) == len(self.mean), "This PGExplainer was fitted to other layers=.")
         h = (h - self.mean) / self.std
-        parts = end_features(h, instances)
-        if graph.centre is not None:
-            parts.append(h[graph.centre[instances.unit_owner]])
-        return torch.cat(parts, dim=1)
+        ends = end_features(h, instances)
+        if graph.centre is None:
+            return torch.cat([*ends, h.new_ones(instances.num_units, 1)], dim=1), None
+        # A column per instance picks its centre's share of the layer, which all its units have.
+        centres = torch.cat([h[graph.centre], h.new_ones(len(instances), 1)], dim=1)
+        if len(centres) > centres.size(1):
+            return torch.cat([*ends, centres[instances.unit_owner]], dim=1), None
+        picks = torch.eye(len(centres), device=h.device)[instances.unit_owner]
+        return torch.cat([*ends, picks], dim=1), centres
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        _, _, first, first_bias, second, second_bias = self
-        hidden = torch.addmm(first_bias, first, inputs.T).relu_()
-        hidden = hidden.view(len(second), second.size(2), len(inputs))
-        return torch.baddbmm(second_bias, second, hidden).squeeze(1)
+    def __call__(
+        self, inputs: Tensor, centres: Tensor | None
+    ) -> tuple[Tensor, Callable[[Tensor], None]]:
+        """The logits, and what adds their slopes to the weights' gradients."""
+        first, ends = torch.cat([self.first, self.first_bias], dim=1), 2 * len(self.mean)
+        if centres is not None:
+            first = torch.cat([first[:, :ends], first[:, ends:] @ centres.T], dim=1)
+        hidden = (first @ inputs.T).relu_().view(len(self.second), self.second.size(2), len(inputs))
+
+        def backward(slope: Tensor) -> None:
+            # Both layers' gradients come from one product, as `hidden` is linear where it is not 0.
+            summed = hidden.sign_().mul_(slope[:, None]).flatten(0, 1) @ inputs
+            second = (summed * first).sum(1)
+            if centres is not None:
+                summed = torch.cat([summed[:, :ends], summed[:, ends:] @ centres], dim=1)
+            summed *= self.second.view(-1, 1)
+            found = summed[:, :-1], summed[:, -1], second, slope.sum(1)
+            for weight, gradient in zip(self[2:], found, strict=True):
+                gradient = gradient.contiguous().view_as(weight)
+                weight.grad = gradient if weight.grad is None else weight.grad.add_(gradient)
+
+        return torch.baddbmm(self.second_bias, self.second, hidden).squeeze(1), backward
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +137,7 @@ class PGExplainer(MaskLearner):
             torch.stack([second.weight for _, second in drawn]) * (not self.rule.starts_level),
             torch.stack([second.bias for _, second in drawn])[:, None],
         ]
-        weights = [w.detach().to(h.dtype).contiguous().requires_grad_() for w in weights]
+        weights = [w.detach().to(h.dtype).contiguous() for w in weights]
         return _Network(*column_scale(h), *weights)
 
     def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
@@ -120,16 +146,16 @@ class PGExplainer(MaskLearner):
         network = self._network(target, instances, seeds)
         # The batches are the same for every seed and epoch, so their constants are computed once.
         size = self.batch_size or min(MAX_BATCH, -(-len(instances) // STEPS_PER_EPOCH))
-        batches = []
+        batches, distinct = [], tuple(dict.fromkeys(seeds))  # trials side by side repeat the seeds
         for index in instances.keys.argsort(stable=True).tensor_split(-(-len(instances) // size)):
             pieces = []
-            for run in instances.select(index).chunks(len(seeds), 500_000):
+            for run in pack(instances.graph.costs[index] * len(seeds), MAX_PIECE):
                 part = instances.select(index[run])
                 if part.num_units:
                     objective = Objective(
                         method, target, part, classes[index[run]], len(seeds), meaning
                     )
-                    keys = seed_keys(part.unit_keys, seeds)
+                    keys = seed_keys(part.unit_keys, distinct)
                     pieces.append((objective, network.inputs(target, part), keys, len(index)))
             batches.append(pieces)
 
@@ -141,8 +167,10 @@ class PGExplainer(MaskLearner):
             temperature = first * (last / first) ** (epoch / max(1, self.epochs - 1))
             for number in order.permutation(len(batches)):
                 for objective, inputs, keys, count in batches[number]:
-                    logits = (network(inputs) + uniform(keys, epoch).logit()) / temperature
-                    (objective(logits, step) / count).backward()
+                    noise = uniform(keys, epoch).logit()
+                    logits, backward = network(*inputs)
+                    logits.view(-1, *noise.shape).add_(noise).div_(temperature)
+                    backward(objective.gradient(logits, step) / (temperature * count))
                 optimiser.step()
                 step += 1
         assert method.fit_record is not None
@@ -160,11 +188,11 @@ class PGExplainer(MaskLearner):
         fit = self.fit_record
         assert fit is not None
         network = _Network(**{name: w.to(instances.device) for name, w in fit.weights.items()})
-        rows = [fit.seeds.index(seed) for seed in seeds]
+        rows = slice(None) if seeds == fit.seeds else [fit.seeds.index(seed) for seed in seeds]
         last = (self.temperature or self.rule.temperatures(str(fit.meaning)))[1]
 
         def score(part: Instances, _: Tensor) -> Scores:
-            logits = network(network.inputs(target, part))[rows] / last
+            logits = network(*network.inputs(target, part))[0][rows] / last
             return Scores(torch.stack([self.rule.scores(row, part) for row in logits]))
 
-        return in_chunks(score, instances, classes)
+        return in_chunks(score, instances, classes, -(-len(fit.seeds) // 5))

@@ -192,7 +192,7 @@ class _World:
             kept = part.keep(inside[part.edge_index].all(0) | (self.instances.unit[edges] < 0))
             if self.target.drops(graph.centre is None):
                 kept = kept.keep_nodes(inside | part.spared)
-            output, which = self.target.run(kept), episodes.instance[run]
+            output, which = self.target.bind(kept, wants="nodes")(), episodes.instance[run]
             drift = (_summary(kept, output)[0] - self.original[which]).norm(dim=1)
             loss = losses(
                 self.target, output.logits, self.classes[which], self.instances.ids[which]

@@ -39,7 +39,8 @@ class Bench:
 
         def compute() -> Bundle:
             result = run(self.target, self.instances, explainer, seeds, quiet=True)
-            meta = {"warnings": list(result.warnings), "seconds": result.seconds}
+            meta: dict[str, Any] = {"warnings": list(result.warnings), "seconds": result.seconds}
+            meta["backend"] = result.backend
             return meta, {**result.raw.tensors(), "classes": result.classes}
 
         key = key_of(
@@ -63,6 +64,7 @@ class Bench:
             explainer.approximation,
             meta["seconds"],
             model=self.target.fingerprint,
+            backend=meta["backend"],
         ), key
 
     def score(self, job: Job, result: Explanation, scores_key: str) -> Bundle:

@@ -117,6 +117,7 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
         "tuning": tuned,
         "metrics": metrics,
         "baselines": _baselines(job, bench),
+        "backend": result.backend,
         "approximation": result.approximation,
         "deterministic": result.deterministic and len(result.seeds) > 1,
         "collapsed": bool(collapse.intersection(doubts)),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from gnnxai.core.engine.learning import steady
 from gnnxai.core.graphs.collate import collate
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import built, seeded
@@ -19,7 +20,7 @@ from gnnxai.models.training import train
 from gnnxai.runner.config import Job
 from gnnxai.runner.data import content_of
 from gnnxai.runner.keys import key_of, training_key
-from gnnxai.runner.sections import build, name_of
+from gnnxai.runner.sections import build, is_builtin, name_of
 
 
 class Trained(NamedTuple):
@@ -55,13 +56,17 @@ def target_key(dataset: Dataset, job: Job) -> str:
 
 
 def trained(dataset: Dataset, job: Job) -> Trained:
+    def fresh() -> nn.Module:
+        model = new_model(dataset, job)
+        return steady(model) if is_builtin(job.model) else model
+
     def compute() -> Bundle:
         log.info("Training %s on %s.", name_of(job.model), name_of(job.dataset))
         start, device = time.perf_counter(), job.torch_device
         # One thread makes the weights independent of how cores are shared among jobs.
         with one_thread():
             state, accuracy, history = train(
-                lambda: new_model(dataset, job),
+                fresh,
                 collate(dataset.graphs, True, device).graph,
                 torch.cat([graph.y for graph in dataset.graphs]).to(device),
                 dataset.split,

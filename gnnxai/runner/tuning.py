@@ -2,21 +2,30 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from gnnxai.core.explainer import Explainer, Seeds
+from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.metric import measured
+from gnnxai.core.model.target import Target
 from gnnxai.core.running import run
 from gnnxai.core.system.errors import log, require
+from gnnxai.core.system.parallel import parallel_map
 from gnnxai.core.system.progress import progress, show_progress
 from gnnxai.core.system.storage import Bundle, cached
+from gnnxai.explainers.shared.side_by_side import side_by_side
 from gnnxai.metrics import Auroc, Fidelity
 from gnnxai.runner.config import AUTO, Job
 from gnnxai.runner.data import Loader, instances_of, select, truth_of
 from gnnxai.runner.keys import key_of
 from gnnxai.runner.targets import trained
+
+MAX_SIDE_BY_SIDE = 10_000_000  # edges, over all runs of a group
 
 
 def grid(job: Job) -> list[dict[str, Any]]:
@@ -38,6 +47,35 @@ def grid(job: Job) -> list[dict[str, Any]]:
     ]
 
 
+def _scores(
+    trials: list[Explainer],
+    target: Target,
+    instances: Instances,
+    truth: Tensor | None,
+    seeds: Seeds,
+    by: str,
+) -> list[float | None]:
+    """Each trial's mean, with those that can share their passes run side by side."""
+
+    def tried(group: tuple[list[int], Explainer]) -> dict[int, float | None]:
+        places, explainer = group
+        with show_progress(False):
+            runs = seeds * len(places)
+            result = run(target, instances, explainer, runs, quiet=True, draws=not together)
+            found = measured(Auroc() if by == "auroc" else Fidelity(), target, result, truth)[by]
+        parts = zip(places, found.values.split(len(seeds)), strict=True)
+        return {place: replace(found, values=rows).summary()["mean"] for place, rows in parts}
+
+    most = max(1, MAX_SIDE_BY_SIDE // (len(seeds) * int(instances.graph.costs.sum())))
+    groups = side_by_side(trials, len(seeds), most, target.device)
+    together = len(groups) < len(trials)
+    if together:
+        found = parallel_map(tried, groups, target.device, "Tuning")
+    else:
+        found = [*map(tried, progress(groups, "Tuning"))]
+    return [score for _, score in sorted(item for part in found for item in part.items())]
+
+
 def tune(given: Job, load: Loader) -> dict[str, Any]:
     """The chosen `values`, and how they were found. Empty if nothing is `auto`."""
     if not given.searched:
@@ -53,13 +91,9 @@ def tune(given: Job, load: Loader) -> dict[str, Any]:
         by = "auroc" if truth is not None and truth.any() else "fidelity"
         require(job.tune.by in (AUTO, by), "tune.by=auroc needs ground truth.")
         log.info("Tuning %s by %s on %d instances.", ", ".join(trials[0]), by, len(ids))
-        results = []
-        for values in progress(trials, "Tuning"):
-            with show_progress(False):
-                explainer = job.changed(values).build_explainer()
-                result = run(target, instances, explainer, seeds, quiet=True)
-                found = measured(Auroc() if by == "auroc" else Fidelity(), target, result, truth)
-            results.append({"values": values, "score": found[by].summary()["mean"]})
+        explainers = [job.changed(values).build_explainer() for values in trials]
+        scores = _scores(explainers, target, instances, truth, seeds, by)
+        results = [{"values": v, "score": s} for v, s in zip(trials, scores, strict=True)]
         best = max(
             results, key=lambda trial: -math.inf if trial["score"] is None else trial["score"]
         )

@@ -10,52 +10,79 @@ from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.ops.compiling import jit
-from gnnxai.core.ops.segments import total
+from gnnxai.core.ops.compiling import Array, bare, part
+from gnnxai.core.ops.segments import maximum, total
 from gnnxai.core.system.errors import require, require_choice, require_number
 from gnnxai.sparsity.base import Sparsity
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+_DEVICE_STEPS = 10
 
 
-@jit
-def _spend(mask: np.ndarray, logits: np.ndarray, ptr: np.ndarray, share: float) -> None:
-    """Per instance, sigmoid(z − τ) with the τ that makes its mean `share`.
+@part
+def spend(mask: Array, logits: Array, powers: Array, share: float) -> None:
+    """sigmoid(z − τ) with the τ that makes its mean `share`. `powers` is room for doubles.
 
     Newton's method on the log-odds of the mean, kept inside a bracket that it halves otherwise.
     """
-    odds = math.log(share / (1 - share))
+    odds, size = math.log(share / (1 - share)), len(logits)
+    centre, low, high = 0.0, np.inf, -np.inf
+    for k in range(size):
+        centre, low, high = centre + logits[k] / size, min(low, logits[k]), max(high, logits[k])
+    for k in range(size):
+        powers[k] = math.exp(min(max(centre - logits[k], -300.0), 300.0))
+    low, high, shift = low - centre - odds, high - centre - odds, -odds
+    for _ in range(100):
+        factor, spent, slope = math.exp(min(max(shift, -300.0), 300.0)), 0.0, 0.0
+        for k in range(size):
+            value = 1 / (1 + powers[k] * factor)
+            mask[k] = value
+            spent += value
+            slope += value * (1 - value)
+        mean = min(max(spent / size, 1e-12), 1 - 1e-12)
+        error = math.log(mean / (1 - mean)) - odds
+        if abs(error) < 1e-6:
+            break
+        low, high = (shift, high) if error > 0 else (low, shift)
+        shift += error * size * mean * (1 - mean) / max(slope, 1e-30)
+        if not low < shift < high:
+            shift = (low + high) / 2
+
+
+@bare
+def _spend_each(mask: Array, logits: Array, powers: Array, ptr: Array, share: float) -> None:
     for i in range(len(ptr) - 1):
-        z, w = logits[ptr[i] : ptr[i + 1]], mask[ptr[i] : ptr[i + 1]]
-        if not len(z):
-            continue
-        centre = z.mean()
-        powers = np.exp(np.minimum(np.maximum(centre - z.astype(np.float64), -300), 300))
-        low, high, shift = z.min() - centre - odds, z.max() - centre - odds, -odds
-        for _ in range(100):
-            factor, spent, slope = math.exp(min(max(shift, -300), 300)), 0.0, 0.0
-            for k in range(len(z)):
-                value = 1 / (1 + powers[k] * factor)
-                w[k] = value
-                spent += value
-                slope += value * (1 - value)
-            mean = min(max(spent / len(z), 1e-12), 1 - 1e-12)
-            error = math.log(mean / (1 - mean)) - odds
-            if abs(error) < 1e-6:
-                break
-            low, high = (shift, high) if error > 0 else (low, shift)
-            shift += error * len(z) * mean * (1 - mean) / max(slope, 1e-30)
-            if not low < shift < high:
-                shift = (low + high) / 2
+        if ptr[i] < ptr[i + 1]:
+            spend(mask[ptr[i] : ptr[i + 1]], logits[ptr[i] : ptr[i + 1]], powers, share)
+
+
+def _on_host(logits: Tensor, instances: Instances, share: float) -> Tensor:
+    values = logits.detach().contiguous().cpu().numpy()
+    spent = np.empty_like(values)
+    _spend_each(spent, values, np.empty(len(values)), instances.unit_ptr.cpu().numpy(), share)
+    return torch.from_numpy(spent).to(logits.device)
+
+
+def _on_device(logits: Tensor, instances: Instances, share: float) -> Tensor:
+    """The same for all instances at once, in a fixed number of steps, so the host never waits."""
+    owner, count, odds = instances.unit_owner, len(instances), math.log(share / (1 - share))
+    sizes = instances.unit_ptr.diff().clamp(min=1)
+    low, high = -maximum(-logits, owner, count) - odds, maximum(logits, owner, count) - odds
+    shift = total(logits, owner, count) / sizes - odds
+    for _ in range(_DEVICE_STEPS):
+        mask = (logits - shift.index_select(0, owner)).sigmoid()
+        mean, slope = total(torch.stack([mask, mask * (1 - mask)]), owner, count) / sizes
+        error = mean.logit(1e-7) - odds
+        low, high = torch.where(error > 0, shift, low), torch.where(error > 0, high, shift)
+        moved = shift + error * mean * (1 - mean) / slope
+        shift = torch.where((low <= moved) & (moved <= high), moved, (low + high) / 2)
+    return (logits - shift.index_select(0, owner)).sigmoid()
 
 
 class _Spend(Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, instances: Instances, share: float) -> Any:
-        values = logits.detach().contiguous().cpu().numpy()
-        spent = np.empty_like(values)
-        _spend(spent, values, instances.unit_ptr.cpu().numpy(), share)
-        mask = torch.from_numpy(spent).to(logits.device)
+        mask = (_on_host if logits.device.type == "cpu" else _on_device)(logits, instances, share)
         ctx.instances = instances
         ctx.save_for_backward(mask)
         return mask
@@ -94,12 +121,15 @@ class Budget(Sparsity):
         require_choice("sparsity.removal", self.removal, (True, False))
         require(self.low <= self.high, "sparsity.low must not exceed sparsity.high.")
 
+    def share(self, step: Any) -> Any:
+        """What a step spends; or an array of steps."""
+        return self.low + (self.high - self.low) * ((0.5 + step * _GOLDEN) % 1)
+
     def mask(self, logits: Tensor, instances: Instances, step: int) -> tuple[Tensor, Tensor]:
-        share = self.low + (self.high - self.low) * ((0.5 + step * _GOLDEN) % 1)
-        return _Spend.apply(logits, instances, share), logits.new_zeros(())
+        return _Spend.apply(logits, instances, self.share(step)), logits.new_zeros(())
 
     def scores(self, logits: Tensor, instances: Instances) -> Tensor:
-        return _Spend.apply(logits.double(), instances, (self.low + self.high) / 2)
+        return _on_host(logits.double(), instances, (self.low + self.high) / 2)
 
     def removes(self, step: int) -> bool:
         return self.removal and step % 2 == 1

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.ops.segments import total
+from gnnxai.core.ops.per_run import PerRun, require_factor, weighed
 from gnnxai.core.system.errors import require_number
 from gnnxai.sparsity.base import Sparsity
 
@@ -20,23 +20,17 @@ class Penalty(Sparsity):
         entropy: The factor of its mean entropy.
     """
 
-    size: float = 0.005
+    size: float | PerRun = 0.005
     entropy: float = 1.0
 
     def __post_init__(self) -> None:
-        require_number("sparsity.size", self.size)
+        require_factor("sparsity.size", self.size)
         require_number("sparsity.entropy", self.entropy)
 
     def mask(self, logits: Tensor, instances: Instances, step: int) -> tuple[Tensor, Tensor]:
-        def weights() -> tuple[Tensor, Tensor]:
-            edges, owner = instances.unit_size, instances.unit_owner
-            share = edges / total(edges, owner, len(instances))[owner]
-            return (self.size * edges).to(logits), (self.entropy * share).to(logits)
-
-        size, share = instances.graph.constant(self, weights)
         mask = logits.sigmoid()
-        entropy = F.softplus(logits) - mask * logits
-        return mask, mask @ size + entropy @ share
+        entropy = (F.softplus(logits) - mask * logits) @ instances.unit_share.to(logits.dtype)
+        return mask, weighed(mask * instances.unit_size, self.size).add(entropy, alpha=self.entropy)
 
     def scores(self, logits: Tensor, instances: Instances) -> Tensor:
         return logits.double().sigmoid()

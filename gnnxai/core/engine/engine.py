@@ -3,12 +3,14 @@
 import copy
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
 from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import Call, Slot
+from gnnxai.core.engine.learning import Learner
 from gnnxai.core.engine.message_hook import MessageMask
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.engine.signature import Signature
@@ -52,6 +54,7 @@ class Engine:
     ) -> None:
         self.model, self.fast = model, fast
         self.signature = signature or Signature(model)
+        self.learner = Learner(model, self.signature)
         self.slot = slot = Slot()
         passing = [layer for layer in model.modules() if isinstance(layer, MessagePassing)]
         for layer in passing:
@@ -75,6 +78,15 @@ class Engine:
         mode: AbstractContextManager[Any] | None = None,
     ) -> Any:
         """The model's raw output. `mode` takes the place of the readout watcher."""
+        by_layers = partial(self._by_layers, call, replaced, mode)
+        return self.learner(call.graph, by_layers) if self.model.training else by_layers()
+
+    def _by_layers(
+        self,
+        call: Call,
+        replaced: Mapping[str, Tensor] | None,
+        mode: AbstractContextManager[Any] | None,
+    ) -> Any:
         arguments = self.signature.arguments(call.graph, replaced or {})
         cache = call.graph.cache
         inputs = [cache["input", n] for n in call.graph.store.names if ("input", n) in cache]

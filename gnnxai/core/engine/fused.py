@@ -84,7 +84,7 @@ class Fused:
         items: Tensor | None = None,
         deletes: bool = False,
     ) -> None:
-        self.compiled, self.graph, self.deletes = compiled, graph, deletes
+        self.compiled, self.store, self.deletes = compiled, graph.store, deletes
         source, dest = _array(graph.edge_index)
         centre = np.empty(0, np.int64) if centres is None else _array(centres)
         *arrays, edges, nodes, repeats = arrange(
@@ -94,6 +94,7 @@ class Fused:
         if repeats and schemes[:, 1].any():
             raise UnfusableError("a node has several loops, which GCN's normaliser merges")
         self.places = {"graph": np.arange(len(graph)), "edge": edges, "node": nodes}
+        self.stored = {level: _array(getattr(graph, f"{level}_rows")) for level in LEVELS}
         given = np.ones(len(edges), np.float32)
         if name is not None:
             given = _array(graph.store.edge[name][graph.edge_rows[edges]].float()).reshape(-1)
@@ -119,14 +120,14 @@ class Fused:
 
     def _rows(self, level: str) -> np.ndarray:
         """The rows in the store."""
-        return _array(getattr(self.graph, f"{level}_rows"))[self.places[level]]
+        return self.stored[level][self.places[level]]
 
     def _own_table(self, replaced: Mapping[str, Tensor]) -> tuple[Tensor, Machine]:
         def attribute(name: str) -> Tensor:
             level = self.compiled.inputs[name]
             if name in replaced:
                 return replaced[name].index_select(0, torch.from_numpy(self.places[level]))
-            stored = getattr(self.graph.store, level)[name]
+            stored = getattr(self.store, level)[name]
             return stored.index_select(0, torch.from_numpy(self._rows(level)))
 
         origins = [np.arange(len(self.places[level])) for level in LEVELS]
@@ -143,7 +144,7 @@ class Fused:
     @cached_property
     def ready(self) -> tuple[Tensor, Machine]:
         """The table and the machine for the graph's own attributes."""
-        shared = self.compiled.table_of(self.graph.store)
+        shared = self.compiled.table_of(self.store)
         if shared is None:
             return self._own_table({})
         levels = self.compiled.inputs.values()

@@ -62,7 +62,8 @@ class Code:
     widths: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))
 
     def parameters(self) -> Tensor:
-        return torch.cat([source.reshape(-1) for source in self.sources])[self.gather]
+        joined = torch.cat([source.reshape(-1) for source in self.sources])
+        return joined.index_select(0, self.gather).view(-1, LANES)
 
 
 class _Lowering:
@@ -209,7 +210,7 @@ class _Lowering:
         stored = np.minimum(code.rows[ops[:, op.A]], 2)
         rows = np.where(ops[:, op.KIND] == op.STORE, stored, code.rows[ops[:, op.OUT]])
         code.ops = np.column_stack([ops, rows, leaf])
-        code.gather = torch.from_numpy(np.concatenate(self.rows))
+        code.gather = torch.from_numpy(np.concatenate(self.rows).reshape(-1))
         return code
 
 

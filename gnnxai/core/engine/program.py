@@ -1,7 +1,7 @@
 """A model as a graph of a few kinds of steps, each of which works within one instance."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 LEVELS = ("graph", "edge", "node")
+POOLS = ("sum", "mean", "max")
 SUM, MEAN, SYMMETRIC = range(3)
 
 
@@ -55,7 +56,7 @@ class Step:
     @cached_property
     def fixed(self) -> bool:
         """Whether each row depends on the same row of the inputs alone, and so on no mask."""
-        own = self.kind not in ("spread", "sum", "mean", "max")
+        own = self.kind not in ("spread", *POOLS)
         return own and all(step.fixed for step in self.inputs)
 
     @cached_property
@@ -67,25 +68,28 @@ class Step:
 class Program:
     output: Step
     embeddings: tuple[Step, ...]
-    tail: tuple[str, ...] = ()  # "softmax" or "log_softmax", which torch applies to the output
+    tail: str | None = None  # "softmax" or "log_softmax", which torch applies to the output
     weights: str | None = None  # the attribute that holds the graph's own edge weights
 
     @cached_property
-    def steps(self) -> list[Step]:
-        return in_order([self.output, *self.embeddings])
+    def pools(self) -> list[Step]:
+        return [step for step in in_order([self.output]) if step.kind in POOLS]
+
+    def finished(self, output: Tensor) -> Tensor:
+        return output if self.tail is None else getattr(output, self.tail)(1)
 
 
-def in_order(outputs: Iterable[Step]) -> list[Step]:
-    """The steps that these need, each after its inputs."""
-    found: dict[Step, None] = {}
-    waiting = list(outputs)[::-1]
+def in_order(outputs: Iterable[Step], known: Collection[Step] = ()) -> list[Step]:
+    """The steps that these need beyond the `known` ones, each after its inputs."""
+    found = dict.fromkeys(known)
+    waiting = [step for step in outputs if step not in found][::-1]
     while waiting:
         missing = [step for step in waiting[-1].inputs if step not in found]
         if missing:
             waiting += missing[::-1]
         else:
             found[waiting.pop()] = None
-    return list(found)
+    return list(found)[len(known) :]
 
 
 def readers(outputs: list[Step]) -> Counter[Step]:
@@ -93,10 +97,12 @@ def readers(outputs: list[Step]) -> Counter[Step]:
     return Counter([*outputs, *(read for step in in_order(outputs) for read in step.inputs)])
 
 
-def evaluate(outputs: list[Step], attribute: Callable[[str], Tensor]) -> list[Tensor]:
-    """Fixed steps, in torch."""
-    values: dict[Step, Tensor] = {}
-    for step in in_order(outputs):
+def evaluate(
+    outputs: list[Step], attribute: Callable[[str], Tensor], known: Mapping[Step, Tensor] = {}
+) -> list[Tensor]:
+    """Steps that work row by row on attributes and `known` values, in torch."""
+    values = dict(known)
+    for step in in_order(outputs, known):
         given = [values[read] for read in step.inputs]
         if step.kind == "input":
             value = attribute(step.name).reshape(-1, step.width).float()

@@ -231,8 +231,8 @@ def trace(
             tracer.note(tensor, step if usual and tensor.numel() else "opaque")
     with tracer, torch.no_grad():
         found = tracer.value(model(**arguments))
-    output, *tail = found if isinstance(found, tuple) else (found,)
+    output, tail = found if isinstance(found, tuple) else (found, None)
     if tracer.reason or not isinstance(output, Step) or not output.hops:
         raise tracer.refuse("the output does not come from stock layers")
     embeddings = tuple(tracer.value(tracer.embeddings))
-    return Program(output, embeddings, tuple(tail), tracer.weights)
+    return Program(output, embeddings, tail, tracer.weights)

@@ -1,13 +1,15 @@
 """The things to explain, batched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from gnnxai.core.graphs.graph import Graph
-from gnnxai.core.ops.segments import owners, pack, spans
+from gnnxai.core.ops.segments import owners, pack, pointers, spans, total
 from gnnxai.core.system.parallel import workers
 
 # Large enough to hide Python's overhead per step, small enough for a CPU's last cache.
@@ -39,9 +41,9 @@ class Instances:
 
     @property
     def device(self) -> torch.device:
-        return self.graph.device
+        return self.ids.device
 
-    @property
+    @cached_property
     def num_units(self) -> int:
         return len(self.unit_keys)
 
@@ -60,6 +62,11 @@ class Instances:
     def unit_size(self) -> Tensor:
         """How many directed edges each unit has."""
         return torch.bincount(self._slot, minlength=self.num_units + 1)[:-1].float()
+
+    @cached_property
+    def unit_share(self) -> Tensor:
+        """Each unit's share of its instance's directed edges."""
+        return self.unit_size / total(self.unit_size, self.unit_owner, len(self))[self.unit_owner]
 
     @cached_property
     def unit_ends(self) -> Tensor:
@@ -114,7 +121,16 @@ class Instances:
     def repeat(self, times: int) -> "Instances":
         """All instances, `times` over, so that per-unit values reshape to `[times, units]`."""
         index = torch.arange(len(self), device=self.device)
-        return self if times == 1 else self.select(index.repeat(times))
+        if times == 1:
+            return self
+        return Deferred(
+            partial(self.select, index.repeat(times)),
+            ids=self.ids.repeat(times),
+            unit_ptr=pointers(self.unit_ptr.diff().repeat(times)),
+            unit_size=self.unit_size.repeat(times),
+            num_units=self.num_units * times,
+            population=self.population,
+        )
 
     def chunks(self, copies: int = 1, limit: int | None = None) -> list[Tensor]:
         """Runs of instances that fit the memory bound when each is held `copies` times."""
@@ -123,6 +139,19 @@ class Instances:
         if cores > 1 and whole > limit // 3:  # as many for each core
             limit = -(-whole // (cores * -(-whole // (cores * limit))))
         return pack(costs, limit)
+
+
+class Deferred(Instances):
+    """Instances that are built only once something beyond what is `known` is asked of them."""
+
+    def __init__(self, build: Callable[[], Instances], **known: Any) -> None:
+        vars(self).update(known, _build=build)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Instances.__dataclass_fields__:
+            raise AttributeError(name)
+        vars(self).update(vars(self._build()))
+        return vars(self)[name]
 
 
 def chunk_limit(device: torch.device) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from gnnxai.core.engine.fused import Compiled, Fused
@@ -21,8 +22,12 @@ Replaced = Mapping[str, Tensor] | None
 
 class Output(NamedTuple):
     logits: Tensor  # [instances, classes], or the values of a regression
-    embeddings: list[Tensor]  # per layer, [nodes, width]; or the readout, if that was wanted
+    embeddings: list[Tensor]  # per layer, [nodes, width]
     pools: Pools  # what the model pooled, for losses to reuse
+
+
+class Pooled(Output):
+    """An output whose `embeddings` are the readout."""
 
 
 def _pooled(kind: str, layers: tuple[Step, ...]) -> Step:
@@ -41,7 +46,9 @@ class Kernel:
         if (wants, every_row) not in self.known:
             output, layers = self.program.output, self.program.embeddings
             once, each = ([], [output]) if every_row else ([output], [])
-            if wants == "nodes" or (wants == "readout" and every_row):
+            if wants == "pooled":  # what the model pools, in place of its output
+                each = [pool.inputs[0] for pool in self.program.pools]
+            elif wants == "nodes" or (wants == "readout" and every_row):
                 each += layers
             elif wants == "readout" and output.level == "node":
                 once += layers
@@ -59,7 +66,7 @@ class Bound:
     ) -> None:
         self.target, self.graph = target, graph
         self.meaning, self.wants, self.items = meaning, wants, items
-        self.copies = {1: graph}
+        self.copies: dict[int, Bound] = {}
         # Whether one node's rows are all that is read of each member.
         self.centred = graph.centre is not None and len(graph.centre) == len(graph)
         self.centred &= wants != "nodes"
@@ -74,6 +81,8 @@ class Bound:
 
     def __call__(self, mask: Tensor | None = None, replaced: Replaced = None) -> Output:
         masks = mask if mask is None or mask.dim() == 2 else mask[None]
+        if masks is not None and len(masks) > 1 and (replaced or self.fused is None):
+            return self._of_copies(masks, replaced)
         if self.fused is None:
             return self._by_layers(masks, replaced, self.reason)
         if self.fused.compiled.program.weights in (replaced or ()):
@@ -88,27 +97,30 @@ class Bound:
 
             rows = at_centres(rows)
             embeddings = embeddings if self.wants == "nodes" else [*map(at_centres, embeddings)]
-        for name in self.fused.compiled.program.tail:
-            rows = getattr(rows, name)(1)
-        return Output(self.target.logits(rows), embeddings, {})
+        rows = self.fused.compiled.program.finished(rows)
+        kind = Pooled if self.wants == "readout" else Output
+        return kind(self.target.logits(rows), embeddings, {})
+
+    def _per_edge(self, masks: Tensor) -> Tensor:
+        if self.items is None:
+            return masks
+        places = self.items.remainder(masks.size(1) + 1)  # -1 becomes the place of the padding
+        return F.pad(masks, (0, 1), value=1).index_select(1, places)
+
+    def _of_copies(self, masks: Tensor, replaced: Replaced) -> Output:
+        """Runs that cannot share the graph, as one run of as many copies."""
+        if len(masks) not in self.copies:
+            members = torch.arange(len(self.graph), device=self.graph.device)
+            graph = self.graph.take(members.repeat(len(masks)))[0]
+            self.copies[len(masks)] = self.target.bind(graph, self.meaning, self.wants)
+        return self.copies[len(masks)](self._per_edge(masks).reshape(-1), replaced)
 
     def _by_layers(self, masks: Tensor | None, replaced: Replaced, reason: str) -> Output:
-        runs, graph = 1 if masks is None else len(masks), self.graph
-        if runs not in self.copies:
-            members = torch.arange(len(graph), device=graph.device)
-            self.copies[runs] = graph.take(members.repeat(runs))[0]
-        if runs > 1:
-            graph = self.copies[runs]
-            replaced = {name: torch.cat([v] * runs) for name, v in (replaced or {}).items()}
-        if masks is not None and self.items is not None:
-            size = masks.size(1)
-            if "places" not in vars(self):
-                self.places = self.items.masked_fill(self.items < 0, size)
-            masks = torch.cat([masks, masks.new_ones(runs, 1)], 1).index_select(1, self.places)
+        graph = self.graph
         self.target.backends.add(f"layers: {reason}")
         reach = self.target.traits.reach if self.centred else 0
-        mask = None if masks is None else masks.reshape(-1)
+        mask = None if masks is None else self._per_edge(masks).reshape(-1)
         output = self.target.by_layers(graph, mask, self.meaning, replaced, reach=reach)
         if self.wants != "readout":
             return output
-        return output._replace(embeddings=readout(output.embeddings, graph, output.pools))
+        return Pooled(output.logits, readout(output.embeddings, graph, output.pools), {})

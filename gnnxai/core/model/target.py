@@ -212,7 +212,7 @@ class Target:
         """The model on `graph`, as a differentiable function `(mask=None, replaced=None)`.
 
         This is the quickest way to run it. A mask is `[edges]`, or `[runs, edges]` for outputs
-        whose rows are run after run.
+        whose rows are run after run. Attributes that are `replaced` have rows for every run.
 
         Args:
             graph: The instances' union.

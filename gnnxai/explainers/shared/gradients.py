@@ -23,7 +23,7 @@ def uses_edge_features(target: Target, instances: Instances, choice: str = "auto
         if features is not None and features.is_floating_point():
             with torch.enable_grad():
                 replaced = {"edge_attr": features.clone().requires_grad_()}
-                reads = target.run(graph, replaced=replaced).logits.requires_grad
+                reads = target.by_layers(graph, None, "message", replaced).logits.requires_grad
     require_choice(
         "With this model and data, edge_input", choice, EDGE_INPUTS[:: 1 if reads else 2]
     )
@@ -38,8 +38,8 @@ def explained_output(target: Target, logits: Tensor, classes: Tensor) -> Tensor:
 def logits_at(target: Target, graph: Graph, at: Tensor, features: bool, meaning: str) -> Tensor:
     """The output with these values as the edges' features, or as their weights."""
     if features:
-        return target.run(graph, replaced={"edge_attr": at}).logits
-    return target.run(graph, at, meaning).logits
+        return target.bind(graph)(replaced={"edge_attr": at}).logits
+    return target.bind(graph, meaning)(at).logits
 
 
 @torch.enable_grad()

@@ -10,7 +10,6 @@ from torch import Tensor
 from torch_geometric.nn import GINConv, GINEConv, GraphConv, SAGEConv
 from torch_geometric.nn.conv import MessagePassing
 
-from gnnxai.core.engine.call import Call
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances, chunk_limit
 from gnnxai.core.model.target import Target
@@ -20,10 +19,7 @@ from gnnxai.core.ops.segments import pointers
 from gnnxai.core.ops.sparse import product
 from gnnxai.explainers.shared.crops import crop
 from gnnxai.explainers.shared.greedy import edge_trial
-
-
-class NotLocalError(Exception):
-    """The model turned out to read more than its reach."""
+from gnnxai.explainers.shared.halves import NotLocalError, halves
 
 
 def _add_up(rows: Tensor, weight: Tensor, owner: Tensor, count: int) -> Tensor:
@@ -47,26 +43,8 @@ class LocalTrial:
         self.stale = torch.ones_like(instances.unit_keys, dtype=torch.bool)
         self.known = ~self.stale
         self.absent = ~instances.graph.spared & drop_isolated
-        self.widths: list[int] = []
-        self.change = self.sums = torch.empty(0, device=instances.device)
-
-    def _summed(self, graph: Graph) -> Tensor:
-        """Per node, everything that the model pools, side by side."""
-        call = Call(graph)
-        self.target.engine(call)
-        if call.pools_by_max or not call.summed:
-            raise NotLocalError
-        self.widths = [rows.size(1) for rows in call.summed]
-        return torch.cat(call.summed, dim=1)
-
-    def _head(self, sums: Tensor, owner: Tensor) -> Tensor:
-        """Run one-node graphs, with their pooled sums replaced."""
-        graph = self.instances.graph
-        batch = torch.arange(len(owner), device=graph.device)
-        rows = graph.node_rows[graph.node_ptr[owner]], graph.edge_rows[:0], graph.graph_rows[owner]
-        stubs = Graph(graph.store, graph.edge_index[:, :0], batch, *rows, None)
-        raw = self.target.engine(Call(stubs, pooled=list(sums.split(self.widths, dim=1))))
-        return self.target.logits(self.target.rows(raw, stubs))
+        self.model = halves(target, instances.graph)
+        self.change = self.sums = self.before = torch.empty(0, device=instances.device)
 
     def _expire(self, kept: Tensor, new: Tensor) -> None:
         """Mark the candidates that share an affected node with the `new` edges."""
@@ -85,7 +63,7 @@ class LocalTrial:
         hit = (reached | arrived)[dest] | (passes_on | arrived)[source]
         self.stale[self.instances.unit[hit]] = True
 
-    def _refresh(self, units: Tensor, kept: Tensor, before: Tensor) -> None:
+    def _refresh(self, units: Tensor, kept: Tensor) -> None:
         instances, graph = self.instances, self.instances.graph
         given = instances.unit_ends, instances.unit_size > 1, self.absent, kept, instances.unit
         arrays = [tensor.cpu().numpy() for tensor in given]
@@ -95,8 +73,10 @@ class LocalTrial:
             (nodes, batch, changed), edges = (torch.from_numpy(a).to(graph.device) for a in found)
             members = graph.graph_rows[instances.unit_owner[units[:done]]]
             rows = graph.node_rows[nodes], graph.edge_rows[edges[2]], members
-            after = self._summed(Graph(graph.store, edges[:2], batch, *rows, None))
-            self.change[units[:done]] = _add_up(after - before[nodes], changed, batch, done)
+            after = self.model.summed(Graph(graph.store, edges[:2], batch, *rows, None))
+            self.change[units[:done]] = _add_up(
+                after.sub_(self.before.index_select(0, nodes)), changed, batch, done
+            )
             self.stale[units[:done]] = False
             units = units[done:]
 
@@ -108,8 +88,10 @@ class LocalTrial:
         self._expire(kept, new[instances.unit])
         active = owner.unique_consecutive()
         part, nodes, edges = graph.take(active)
-        present = self._summed(part.keep(kept[edges])) * ~self.absent[nodes, None]
-        before = present.new_empty(graph.num_nodes, present.size(1)).index_copy_(0, nodes, present)
+        present = self.model.summed(part.keep(kept[edges]))
+        if not len(self.before):
+            self.before = present.new_zeros(graph.num_nodes, present.size(1))
+        self.before.index_copy_(0, nodes, present.masked_fill_(self.absent[nodes, None], 0))
         sums = _add_up(present, present.new_ones(len(present)), graph.batch[nodes], len(graph))
         if len(self.change):
             # This pass shows what the edges just chosen really did, so the shortcut checks itself.
@@ -119,8 +101,10 @@ class LocalTrial:
         else:
             self.change = sums.new_zeros(instances.num_units, sums.size(1))
         self.known, self.sums = chosen.clone(), sums
-        self._refresh(added[self.stale[added]], kept, before)
-        return self._head(sums[owner] + self.change[added], owner)
+        self._refresh(added[self.stale[added]], kept)
+        return self.model.head(
+            sums.index_select(0, owner).add_(self.change.index_select(0, added)), owner
+        )
 
 
 @torch.no_grad()

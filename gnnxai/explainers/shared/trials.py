@@ -30,7 +30,7 @@ def try_edges(
     logits = []
     for run, part, _, edges in copies(graph, members):
         kept = keep(edges, part.edge_owner + run[0])
-        logits.append(target.run(part.keep(kept, target.drops(drop_isolated))).logits)
+        logits.append(target.bind(part.keep(kept, target.drops(drop_isolated)))().logits)
     return torch.cat(logits)
 
 
