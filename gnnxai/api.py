@@ -16,6 +16,7 @@ from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.prepare import as_graphs, as_integers, cut_truth, prepare
 from gnnxai.core.running import NO_EDGE_SCORES, run
+from gnnxai.core.system.devices import in_range
 from gnnxai.core.system.errors import log, require, require_choice
 from gnnxai.metrics import AccAuc, Auroc, Contrastivity, Fidelity, MotifGap, Sanity, Shd, Time
 
@@ -39,7 +40,7 @@ def _classes(target: Target, instances: Instances, classes: Any) -> Tensor | Non
         return None
     require(not target.regression, "classes= has no meaning for a regression.")
     chosen = as_integers("classes", classes)
-    count = target.predict(instances.graph.take(instances.ids.new_zeros(1))[0]).size(1)
+    count = target.outputs(instances.select(instances.ids.new_zeros(1))).size(1)
     require(
         len(chosen) in (1, len(instances)),
         f"classes must be one class, or one for each of the {len(instances)} instances.",
@@ -134,16 +135,19 @@ def evaluate(
             f"{type(metric).__name__} explains again, and a loaded result has no explainer.",
         )
         chosen.append(metric)
-    graph = result.instances.graph
-    require((graph.centre is None) == (target.task == "graph"), "The result is for another task.")
+    probe = result.instances.select(probes(result.instances))
+    require(
+        (probe.graph.centre is None) == (target.task == "graph"), "The result is for another task."
+    )
     rows, warnings = [], [] if result.raw.ranks_edges else [NO_EDGE_SCORES]
     if result.model not in (None, target.fingerprint):
         warnings.append("These scores explain another model than the one they are evaluated on.")
     for warning in warnings:
         log.warning(warning)
     with torch.inference_mode(False), seeded(0):
-        target.traits = check(target, result.instances.select(probes(result.instances)))
-        require_defined(target, target.predict(graph), result.instances.ids)
+        with target.computing(), in_range(target.device):
+            target.traits = check(target, probe)
+        require_defined(target, target.outputs(result.instances), result.instances.ids)
         truth = None if ground_truth is None else cut_truth(result.instances, ground_truth)
         for metric in chosen:
             for name, values in measured(metric, target, result, truth).items():

@@ -187,11 +187,28 @@ def _launch(arguments: Sequence[str]) -> None:
         sys.argv = given
 
 
-def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Section:
-    """The resolved configuration for command-line overrides."""
+def _composed(overrides: Sequence[str], config_dir: Path | None, with_hydra: bool) -> DictConfig:
     search = [f"hydra.searchpath=[{_quoted(f'file://{config_dir}')}]"] if config_dir else []
     with _hydra_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return _resolved(hydra.compose("config", [*search, *map(_as_meant, overrides)]))
+        return hydra.compose("config", [*search, *map(_as_meant, overrides)], with_hydra)
+
+
+def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Section:
+    """The resolved configuration for command-line overrides."""
+    with _hydra_errors():
+        return _resolved(_composed(overrides, config_dir, with_hydra=False))
+
+
+def _cluster_device(launching: Sequence[str], config_dir: Path | None) -> str | None:
+    """What a Slurm job is given, which the login node cannot tell; None for other launchers."""
+    if not launching:
+        return None
+    launcher = _composed(launching, config_dir, with_hydra=True).hydra.launcher
+    if not launcher["_target_"].endswith("SlurmLauncher"):
+        return None
+    asked = {**launcher, **(launcher.get("additional_parameters") or {})}
+    gpus = any(value for key, value in asked.items() if key.startswith("gpus"))
+    return "cuda" if gpus or "gpu" in str(asked.get("gres")) else "cpu"
 
 
 def _experiments(arguments: list[str], config_dir: Path | None) -> None:
@@ -234,8 +251,11 @@ def _experiments(arguments: list[str], config_dir: Path | None) -> None:
         except Exception as error:  # what did finish is still written
             print(f"The launcher stopped early: {_one_line(error)}", file=sys.stderr)
 
-    if launching:
-        compose(launching, config_dir)  # a wrong launcher stops here
+    if there := _cluster_device(launching, config_dir):
+        extra.insert(0, f"device={there}")
+        extra = [item for item in extra if item != "device=auto"]
+    elif "device=cuda" in extra:
+        _ = Job.of(compose(["device=cuda"])).torch_device  # a missing GPU stops here
     added = [name for name in given.get("add", "").split(",") if name]
     experiments = [Experiment.load(files[name], profile, added) for name in names]
     composed = cache(lambda overrides: Job.of(compose(overrides, config_dir)))

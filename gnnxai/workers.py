@@ -11,12 +11,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from filelock import FileLock
 from joblib import cpu_count, register_parallel_backend
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.parallel import BACKENDS, ThreadingBackend
 
 _ALIVE = "GNNXAI_COMMAND_LOCK"
+_GPUS = "CUDA_VISIBLE_DEVICES"
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -27,6 +29,17 @@ class _Separate(ThreadingBackend):
         super().__init__(**options)
         self.died, self.guard, self.open = died, threading.Lock(), True
         self.processes: dict[int, ProcessPoolExecutor] = {}
+        self.places: dict[int, int] = {}  # a thread's new process takes its dead one's GPU
+
+    def _environment(self, thread: int) -> dict[str, str]:
+        """The worker's share of the cores, and one of the visible GPUs, each in turn."""
+        share = str(max(1, cpu_count() // self._n_jobs))
+        found = {name: os.environ.get(name, share) for name in _THREADS}
+        place, count = self.places.setdefault(thread, len(self.places)), torch.cuda.device_count()
+        if count > 1:
+            visible = os.environ.get(_GPUS, ",".join(map(str, range(count)))).split(",")
+            found[_GPUS] = visible[place % count]
+        return found
 
     def _call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         thread = threading.get_ident()
@@ -34,12 +47,11 @@ class _Separate(ThreadingBackend):
             if not self.open:
                 return self.died()
             if thread not in self.processes:
-                share = str(max(1, cpu_count() // self._n_jobs))
                 self.processes[thread] = ProcessPoolExecutor(
                     1,
                     initializer=signal.signal,  # Ctrl-C is the command's to answer
                     initargs=(signal.SIGINT, signal.SIG_IGN),
-                    env={name: os.environ.get(name, share) for name in _THREADS},
+                    env=self._environment(thread),
                 )
             process = self.processes[thread]
         try:

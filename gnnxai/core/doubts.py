@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
-from gnnxai.core.model.tolerance import agree
+from gnnxai.core.model.tolerance import UNCHANGED, agree
 from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.scores import Doubt
@@ -32,7 +32,7 @@ def of_model(target: Target, instances: Instances, logits: Tensor) -> dict[Doubt
         for share in (0, 0.5):
             if same.any():
                 kept = instances.to_edges(uniform(instances.unit_keys, step=-4) < share)
-                same &= agree(target.predict(instances.graph.keep(kept)), logits, 1e-6)
+                same &= agree(target.predict(instances.graph.keep(kept)), logits, UNCHANGED)
         found[Doubt.INDIFFERENT] = same
     return {doubt: hit[None] for doubt, hit in found.items()}
 

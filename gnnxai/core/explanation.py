@@ -1,10 +1,10 @@
 """The result of explaining."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -12,6 +12,7 @@ from torch import Tensor
 from gnnxai.core import export
 from gnnxai.core.explainer import Explainer, Seeds
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.neighbourhoods import Parted
 from gnnxai.core.graphs.persist import load_instances, save_instances
 from gnnxai.core.ops import segments
 from gnnxai.core.scores import GROUPS, Scores
@@ -23,6 +24,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from torch_geometric.explain import Explanation as PyGExplanation
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _by_parts(read: F) -> F:
+    """For a value per edge, unit or node: joins it over instances that are not held at once."""
+
+    @wraps(read)
+    def joined(self: "Explanation", *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(self.instances, Parted):
+            return read(self, *args, **kwargs)
+        parts = (self._of(index, part) for index, part in self.instances.parts())
+        found = [read(part, *args, **kwargs) for part in parts]
+        return None if found[0] is None else torch.cat(found, dim=-1)
+
+    return cast(F, joined)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,9 +92,12 @@ class Explanation:
         chosen = range(len(self))[which]
         positions = list(chosen) if isinstance(chosen, range) else [chosen]
         index = torch.tensor(positions, dtype=torch.long, device=self.instances.device)
+        return self._of(index, self.instances.select(index))
+
+    def _of(self, index: Tensor, instances: Instances) -> "Explanation":
         return replace(
             self,
-            instances=self.instances.select(index),
+            instances=instances,
             raw=self.raw.select(self.instances, index),
             classes=self.classes[index],
             seconds=self.seconds * len(index) / max(1, len(self)),
@@ -91,21 +111,25 @@ class Explanation:
         return None if values is None else values[:, self.instances.candidate_nodes]
 
     @property
+    @_by_parts
     def scores(self) -> Tensor:
         """`[seeds, edges]`; higher is more important."""
         return self.precise_scores.float()
 
     @property
+    @_by_parts
     def precise_scores(self) -> Tensor:
         """The scores before rounding to float32, which would tie those of a saturated mask."""
         return self.per_edge(self.raw.units)
 
     @property
+    @_by_parts
     def edge_ids(self) -> Tensor:
         """`[edges]`: the columns of the input's `edge_index` that the scores belong to."""
         return self.instances.edge_ids[self.instances.candidates]
 
     @property
+    @_by_parts
     def edge_index(self) -> Tensor:
         """`[2, edges]`: those edges, in the input's node ids."""
         return self.instances.node_ids[
@@ -113,11 +137,13 @@ class Explanation:
         ]
 
     @property
+    @_by_parts
     def node_ids(self) -> Tensor:
         """`[nodes]`: the input's nodes that `node_scores` belong to."""
         return self.instances.node_ids[self.instances.candidate_nodes]
 
     @property
+    @_by_parts
     def node_scores(self) -> Tensor | None:
         """`[seeds, nodes]`, or None if the method scores no nodes."""
         return self._per_node(self.raw.nodes)
@@ -149,6 +175,7 @@ class Explanation:
         return bool((self.raw.units == self.raw.units[:1]).all())
 
     @cached_property
+    @_by_parts
     def ranks(self) -> Tensor:
         """`[seeds, units]`: each unit's place in its instance, from 0.
 
@@ -157,6 +184,7 @@ class Explanation:
         batch = self.instances
         return segments.ranks(self.raw.units, batch.unit_owner, batch.unit_ptr, batch.unit_keys)
 
+    @_by_parts
     def top_k(self, k: int) -> Tensor:
         """`[seeds, edges]`: each instance's `k` best. Two tied directions count as one."""
         require_count("k", k, 0)

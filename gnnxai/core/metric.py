@@ -100,7 +100,8 @@ class Metric:
 def measured(
     metric: Metric, target: Target, result: Explanation, truth: Tensor | None
 ) -> dict[str, Values]:
-    found = metric.measure(target, result, truth)
+    with target.computing():
+        found = metric.measure(target, result, truth)
     if result.raw.ranks_edges or not metric.needs_edges:
         return found
     return {k: replace(v, values=v.values * torch.nan, skipped=None) for k, v in found.items()}

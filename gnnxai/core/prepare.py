@@ -10,7 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData
 
 from gnnxai.core.graphs.collate import collate
-from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.instances import MAX_EDGES, Instances, require_size
 from gnnxai.core.graphs.neighbourhoods import CONTEXTS, Neighbourhoods
 from gnnxai.core.model.checks import (
     PROBE,
@@ -22,6 +22,7 @@ from gnnxai.core.model.checks import (
 )
 from gnnxai.core.model.target import Target
 from gnnxai.core.model.tolerance import FAILURES, close
+from gnnxai.core.system.devices import in_range
 from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, log, require
 
 MAX_HOPS = 10
@@ -72,7 +73,7 @@ def _node_instances(
 
     def matches(instances: Instances, expected: Tensor) -> bool:
         try:
-            return close(target.predict(instances.graph), expected)
+            return close(target.outputs(instances), expected)
         except FAILURES:
             return False
 
@@ -85,6 +86,9 @@ def _node_instances(
         first = centres[:1]
         traits = check(target, replace(whole, graph=replace(whole.graph, centre=first), ids=first))
     target, index.both_ways = target.having(traits), traits.both_ways
+    if traits.hops and whole.graph.num_edges > MAX_EDGES:
+        for node in nodes:  # one that is too large is refused before the whole graph runs
+            index.crop(node, traits.hops, CONTEXTS[0])
     graph = replace(whole.graph, centre=centres)
     target = target.having(confirm_order(target, graph, centres))
     width = max([64, *(rows[0].numel() for rows in graph.store.node.values())])
@@ -111,6 +115,22 @@ def _node_instances(
     raise UnsupportedError("A node's instance does not give the whole graph's prediction.")
 
 
+def _graph_instances(
+    target: Target, graphs: list[Data], directed: bool, ids: Sequence[int] | None
+) -> tuple[Target, Instances]:
+    for number, data in zip(ids or range(len(graphs)), graphs, strict=True):
+        if isinstance(data, Data) and isinstance(edges := data.edge_index, Tensor):
+            require_size(f"Graph {number}", edges.numel() // 2, "Explain a part of it.")
+    instances = collate(graphs, directed, target.device, ids, target.signature.taken)
+    chosen = probes(instances)
+    target = target.having(check(target, instances.select(chosen)))
+    target = target.having(confirm_order(target, instances.graph, instances.ids))
+    for index in chosen.split(1):
+        name = f"graph {int(instances.ids[index])}"
+        confirm_inputs(target, instances.graph.take(index)[0], graphs[int(index)], name)
+    return target, instances
+
+
 def prepare(
     target: Target,
     graphs: Data | Iterable[Data],
@@ -119,23 +139,17 @@ def prepare(
     ids: Sequence[int] | None = None,
 ) -> tuple[Target, Instances]:
     """The target with its traits on these graphs, and the instances."""
-    graphs, taken = as_graphs(graphs), target.signature.taken
-    if target.task == "graph":
-        require(nodes is None, 'nodes= is for task="node"; this target has task="graph".')
-        instances = collate(graphs, directed, target.device, ids, taken)
-        chosen = probes(instances)
-        target = target.having(check(target, instances.select(chosen)))
-        target = target.having(confirm_order(target, instances.graph, instances.ids))
-        for index in chosen.split(1):
-            name = f"graph {int(instances.ids[index])}"
-            confirm_inputs(target, instances.graph.take(index)[0], graphs[int(index)], name)
-        return target, instances
-    require(len(graphs) == 1, f"A node task takes one graph; got {len(graphs)}.")
-    require(nodes is not None, "A node task needs nodes=, the nodes to explain.")
-    if isinstance(nodes, Tensor) and nodes.dtype == torch.bool:
-        nodes = nodes.nonzero()[:, 0]
-    whole = collate(graphs, directed, target.device, taken=taken)
-    return _node_instances(target, graphs[0], whole, as_integers("nodes", nodes))
+    graphs = as_graphs(graphs)
+    with target.computing(), in_range(target.device):
+        if target.task == "graph":
+            require(nodes is None, 'nodes= is for task="node"; this target has task="graph".')
+            return _graph_instances(target, graphs, directed, ids)
+        require(len(graphs) == 1, f"A node task takes one graph; got {len(graphs)}.")
+        require(nodes is not None, "A node task needs nodes=, the nodes to explain.")
+        if isinstance(nodes, Tensor) and nodes.dtype == torch.bool:
+            nodes = nodes.nonzero()[:, 0]
+        whole = collate(graphs, directed, target.device, taken=target.signature.taken)
+        return _node_instances(target, graphs[0], whole, as_integers("nodes", nodes))
 
 
 def cut_truth(instances: Instances, masks: Any) -> Tensor:

@@ -29,7 +29,8 @@ def check_method(target: Target, instances: Instances, explainer: Explainer) -> 
     """Refuse a method that cannot serve this model and these instances."""
     if explainer.deletes_edges:
         target.require_deletion(type(explainer).__name__)
-    explainer.check(target, instances)
+    for _, part in instances.parts():
+        explainer.check(target, part)
 
 
 def _fitted(
@@ -114,37 +115,36 @@ def run(
     name = type(explainer).__name__
     check_method(target, instances, explainer)
     start = time.perf_counter()
-    with (
-        seeded(seeds[0]) if draws else nullcontext(),
-        torch.inference_mode(False),
-        torch.enable_grad(),
-    ):
-        logits = target.predict(instances.graph)
+    seeding = seeded(seeds[0]) if draws else nullcontext()
+    with seeding, target.computing(), torch.inference_mode(False), torch.enable_grad():
+        logits = target.outputs(instances)
         require_defined(target, logits, instances.ids)
         predicted = target.decide(logits)
         classes = predicted if classes is None else classes
-        target = target.watched()
+        watched = target.watched()
         if refit or not explainer.fitted:
             if fit_on is None:
-                explainer = _fitted(explainer, target, instances, classes, predicted, seeds)
+                explainer = _fitted(explainer, watched, instances, classes, predicted, seeds)
             else:
-                theirs = target.decide(target.predict(fit_on.graph))
-                explainer = _fitted(explainer, target, fit_on, fit_classes, theirs, seeds)
+                theirs = target.decide(target.outputs(fit_on))
+                explainer = _fitted(explainer, watched, fit_on, fit_classes, theirs, seeds)
         of_fit = _check_fit(explainer, target, seeds)
         if not refit:  # a metric that fits anew chooses the classes of both sides itself
             of_fit += _check_classes(explainer, instances, classes, predicted)
-        found = _validated(
-            explainer.explain(target, instances, classes, seeds), instances, seeds, name
-        )
-        seconds, backend = time.perf_counter() - start, "; ".join(sorted(target.backends)) or None
-
-        warnings, doubted = [*target.traits.warnings, *of_fit], found.doubts
-        if found.ranks_edges:
-            doubted = doubted | doubts.of_scores(found.units, instances, explainer.learns_mask)
-            doubted |= doubts.of_model(target, instances, logits)
-        else:
-            warnings.append(NO_EDGE_SCORES)
-    warnings += doubts.warnings(doubted, instances, seeds)
+        parts, seconds = [], 0.0
+        for index, part in instances.parts():
+            given = explainer.explain(watched, part, classes[index], seeds)
+            found = _validated(given, part, seeds, name)
+            seconds += time.perf_counter() - start
+            doubted = found.doubts
+            if found.ranks_edges:
+                doubted = doubted | doubts.of_scores(found.units, part, explainer.learns_mask)
+                doubted |= doubts.of_model(target, part, logits[index])
+            parts.append(replace(found, doubts=doubted))
+            start = time.perf_counter()
+    found = Scores.join(parts)
+    warnings = [*target.traits.warnings, *of_fit, *[NO_EDGE_SCORES] * (not found.ranks_edges)]
+    warnings += doubts.warnings(found.doubts, instances, seeds)
     if explainer.uses_masks and not (target.traits.weights_delete or target.traits.no_masks):
         warnings.append(PARTLY_MASKED)
     for warning in () if quiet else warnings:
@@ -161,5 +161,5 @@ def run(
         seconds,
         fit_on,
         target.fingerprint,
-        backend,
+        "; ".join(sorted(watched.backends)) or None,
     )

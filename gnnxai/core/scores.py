@@ -68,7 +68,7 @@ class Scores:
 
     def select(self, instances: Instances, index: Tensor) -> "Scores":
         """The scores of `instances.select(index)`."""
-        units, nodes = instances.units_of(index), spans(instances.graph.node_ptr, index)[0]
+        units, nodes = instances.units_of(index), spans(instances.node_ptr, index)[0]
         columns = dict.fromkeys(("units", "effects", "groups"), units)
         columns |= dict.fromkeys(("nodes", "node_effects"), nodes)
         columns |= dict.fromkeys(("features", "feature_effects"), index)

@@ -95,7 +95,7 @@ class Plan:
             composed.append(self.compose(("figures=0", "baselines=[]", *cell.overrides, *extra)))
             for seed in cell.targets:
                 job = composed[-1].changed({"target_seed": seed})
-                name = key_of("gnnxai.runner.job", job=job.content, device=job.torch_device.type)
+                name = key_of("gnnxai.runner.job", job=job.content, device=job.device_type)
                 folders.append(self.root / name)
                 given = [*cell.overrides, *extra, f"target_seed={seed}"]
                 named = list({item.partition("=")[0]: item for item in given}.values())

@@ -17,7 +17,7 @@ from gnnxai.core.ops.segments import total
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import UnsupportedError
 from gnnxai.explainers.shared.features import float_features
-from gnnxai.explainers.shared.gradients import uses_edge_features
+from gnnxai.explainers.shared.gradients import settled, uses_edge_features
 
 TOLERANCE = 2e-3
 _TINY = 1e-7
@@ -182,4 +182,4 @@ class DeepLIFT(Explainer):
         units = (
             part.to_units(parts[1]) / part.unit_size if edges else parts[0][part.unit_ends].mean(0)
         )
-        return Scores(units[None], nodes=parts[0][None])
+        return Scores(settled(units, part)[None], nodes=parts[0][None])

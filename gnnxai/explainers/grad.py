@@ -11,7 +11,7 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import require_choice
-from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, faint
+from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, faint, settled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,9 @@ class Grad(Explainer):
         def score(part: Instances, wanted: Tensor) -> Scores:
             ones = edge_values(part.graph, False)
             gradient = edge_gradient(target, part.graph, wanted, ones, False, self.mask)
-            sizes = part.to_units(gradient.T.abs().double())
-            return Scores(sizes.sigmoid(), doubts=faint(target, part, wanted, sizes[0]))
+            sizes = part.to_units(gradient[:, 0].abs().double())
+            return Scores(
+                settled(sizes, part).sigmoid()[None], doubts=faint(target, part, wanted, sizes)
+            )
 
         return in_chunks(score, instances, classes)

@@ -11,6 +11,7 @@ from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import total
 from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import UnsupportedError
+from gnnxai.explainers.shared.gradients import settled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,8 @@ class GradCAM(Explainer):
             doubts = {Doubt.FAINT: (weights.abs().amax(0) <= 1e-5 * sizes.amax(0))[None]}
             weights = weights / total(counted.float(), graph.batch, len(part))
             nodes = (last.detach().flatten(1) * weights.T[graph.batch]).sum(1).relu()
-            return Scores(nodes[part.unit_ends].mean(0)[None], nodes=nodes[None], doubts=doubts)
+            edges = settled(nodes[part.unit_ends].mean(0), part)
+            return Scores(edges[None], nodes=nodes[None], doubts=doubts)
 
         # A model that is run one instance at a time has no joint embedding to differentiate.
         return in_chunks(score, instances, classes, limit=None if target.traits.batchable else 1)

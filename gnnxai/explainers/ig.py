@@ -19,6 +19,7 @@ from gnnxai.explainers.shared.gradients import (
     explained_output,
     faint,
     logits_at,
+    settled,
     uses_edge_features,
 )
 
@@ -91,8 +92,6 @@ class IntegratedGradients(Explainer):
             doubts = faint(target, part, wanted, shares.abs())
             incomplete = self._incomplete(target, part, wanted, shares, features)
             doubts[Doubt.INCOMPLETE] = incomplete[None]
-            return Scores(
-                (attribution / (self.steps * part.unit_size)).float()[None], doubts=doubts
-            )
+            return Scores(settled(shares / part.unit_size, part).float()[None], doubts=doubts)
 
         return in_chunks(score, instances, classes, min(self.steps, STEPS_PER_PASS))

@@ -24,6 +24,7 @@ from gnnxai.explainers.shared.features import column_scale, embeddings, end_feat
 from gnnxai.explainers.shared.mask_learning import MaskLearner
 from gnnxai.explainers.shared.objective import Objective
 
+_gate = torch.ops.aten.threshold_backward.grad_input
 STEPS_PER_EPOCH = 16
 MAX_BATCH = 64
 MAX_PIECE = 500_000  # edges in one pass; a larger batch adds up the gradients of several
@@ -66,7 +67,8 @@ class _Network(NamedTuple):
 
         def backward(slope: Tensor) -> None:
             # Both layers' gradients come from one product, as `hidden` is linear where it is not 0.
-            summed = hidden.sign_().mul_(slope[:, None]).flatten(0, 1) @ inputs
+            _gate(slope[:, None].expand_as(hidden), hidden, 0, grad_input=hidden)
+            summed = hidden.flatten(0, 1) @ inputs
             second = (summed * first).sum(1)
             if centres is not None:
                 summed = torch.cat([summed[:, :ends], summed[:, ends:] @ centres], dim=1)

@@ -9,7 +9,13 @@ from gnnxai.core.explainer import Explainer, Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.scores import Scores
-from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, faint, uses_edge_features
+from gnnxai.explainers.shared.gradients import (
+    edge_gradient,
+    edge_values,
+    faint,
+    settled,
+    uses_edge_features,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +44,6 @@ class Saliency(Explainer):
             at = edge_values(part.graph, features)
             gradient = edge_gradient(target, part.graph, wanted, at, features, "message")
             sizes = part.to_units(gradient.double().norm(dim=1))
-            return Scores(sizes[None], doubts=faint(target, part, wanted, sizes))
+            return Scores(settled(sizes, part)[None], doubts=faint(target, part, wanted, sizes))
 
         return in_chunks(score, instances, classes)

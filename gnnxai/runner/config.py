@@ -159,12 +159,17 @@ class Job:
         return self.changed(values)
 
     @property
+    def device_type(self) -> str:
+        """Where the job will run. It asks this machine only for "auto"."""
+        if self.device != AUTO:
+            return self.device
+        return "cuda" if torch.cuda.is_available() else "cpu"
+
+    @property
     def torch_device(self) -> torch.device:
-        present = torch.cuda.is_available()
-        require(
-            present or self.device != "cuda", "device=cuda, but torch finds no GPU. Use device=cpu."
-        )
-        return torch.device("cuda" if present and self.device != "cpu" else "cpu")
+        usable = self.device_type == "cpu" or torch.cuda.is_available()
+        require(usable, "device=cuda, but torch finds no GPU. Use device=cpu.")
+        return torch.device(self.device_type)
 
     @property
     def method(self) -> dict[str, Section]:

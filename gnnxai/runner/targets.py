@@ -11,6 +11,7 @@ from gnnxai.core.graphs.collate import collate
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import built, seeded
 from gnnxai.core.prepare import prepare
+from gnnxai.core.system.devices import deterministic
 from gnnxai.core.system.errors import log
 from gnnxai.core.system.parallel import one_thread
 from gnnxai.core.system.storage import Bundle, cached
@@ -64,7 +65,7 @@ def trained(dataset: Dataset, job: Job) -> Trained:
         log.info("Training %s on %s.", name_of(job.model), name_of(job.dataset))
         start, device = time.perf_counter(), job.torch_device
         # One thread makes the weights independent of how cores are shared among jobs.
-        with one_thread():
+        with one_thread(), deterministic(device):
             state, accuracy, history = train(
                 fresh,
                 collate(dataset.graphs, True, device).graph,

@@ -9,9 +9,9 @@ import numpy as np
 from numba.core.registry import cpu_target
 
 from gnnxai.core.engine.layout import SLOPE, VALUE, Layout, weigh, weigh_back
-from gnnxai.core.ops.activations import activate
+from gnnxai.core.ops.activations import activate, just_below
 from gnnxai.core.ops.compiling import Array, bare, inlined, part
-from gnnxai.core.ops.simd import equal, if_above, larger, load, store, total
+from gnnxai.core.ops.simd import if_above, larger, load, store, total
 
 F, U, LANES = np.float32, np.uint64, 32
 # Whether the registers hold a product's fourth row. The sums are the same either way.
@@ -244,12 +244,12 @@ def backward(m: Machine, at: Layout, i: int, deletes: bool, deep: bool) -> None:
             for n in range(nodes):
                 _add(g, a + n, up)
         elif kind == MAX:  # equal maxima share the slope
-            top, ties = _row(v, out), _row(p, 0)
+            top, ties = just_below(_row(v, out)), _row(p, 0)
             for n in range(nodes):
-                ties = ties + equal(_row(v, a + n), top)
+                ties = ties + if_above(top, _row(v, a + n), 0, 1)
             up = _row(g, out) / larger(ties, 1)
             for n in range(nodes):
-                _add(g, a + n, equal(_row(v, a + n), top) * up)
+                _add(g, a + n, if_above(top, _row(v, a + n), 0, up))
 
 
 @part

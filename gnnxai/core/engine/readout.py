@@ -7,6 +7,7 @@ reach them without editing the model. It is active for one forward pass, in one 
 from collections.abc import Callable
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
@@ -40,6 +41,8 @@ class Readout(TorchFunctionMode):
             if embeddings and args and args[0] is embeddings[-1]:
                 embeddings[-1] = out
             return out
+        if name == "max" and len(args) == 1 and not kwargs and args[0] is self.call.graph.batch:
+            return torch.tensor(len(self.call.graph) - 1, device="cpu")  # a GPU would be waited for
         if name == "cat" and args and list(map(id, args[0])) == list(map(id, self.call.embeddings)):
             out = func(*args, **kwargs)
             if out.dim() == 2 and len(out) == len(args[0][0]):

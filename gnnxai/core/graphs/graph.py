@@ -57,9 +57,8 @@ class Graph:
 
     @cached_property
     def costs(self) -> Tensor:
-        """Each member's share of memory, in edges. Wide features count as more edges."""
-        width = sum(t[:1].numel() for t in self.store.node.values())
-        return self.edge_ptr.diff() + self.node_ptr.diff() * (1 + width // 128)
+        """Each member's share of memory, in edges."""
+        return self.edge_ptr.diff() + self.node_ptr.diff() * self.store.node_cost
 
     def constant(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something that depends only on this graph once."""

@@ -1,6 +1,6 @@
 """The things to explain, batched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,11 +10,13 @@ from torch import Tensor
 
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.ops.segments import owners, pack, pointers, spans, total
+from gnnxai.core.system.errors import UnsupportedError
 from gnnxai.core.system.parallel import workers
 
 # Large enough to hide Python's overhead per step, small enough for a CPU's last cache.
 CHUNK_EDGES = 48_000
 GPU_FACTOR = 20
+MAX_EDGES = 10_000_000  # of one instance, whose explanation then takes about 3 GB
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,18 @@ class Instances:
     @cached_property
     def num_units(self) -> int:
         return len(self.unit_keys)
+
+    @cached_property
+    def node_ptr(self) -> Tensor:
+        return self.graph.node_ptr
+
+    @cached_property
+    def costs(self) -> Tensor:
+        return self.graph.costs
+
+    def parts(self) -> Iterator[tuple[Tensor, "Instances"]]:
+        """Runs of instances that may be held at once, with their places. Mostly there is one."""
+        yield torch.arange(len(self), device=self.device), self
 
     @cached_property
     def unit_owner(self) -> Tensor:
@@ -134,7 +148,7 @@ class Instances:
 
     def chunks(self, copies: int = 1, limit: int | None = None) -> list[Tensor]:
         """Runs of instances that fit the memory bound when each is held `copies` times."""
-        costs, limit = self.graph.costs * copies, limit or chunk_limit(self.device)
+        costs, limit = self.costs * copies, limit or chunk_limit(self.device)
         whole, cores = int(costs.sum()), workers(self.device)
         if cores > 1 and whole > limit // 3:  # as many for each core
             limit = -(-whole // (cores * -(-whole // (cores * limit))))
@@ -156,3 +170,10 @@ class Deferred(Instances):
 
 def chunk_limit(device: torch.device) -> int:
     return CHUNK_EDGES * (1 if device.type == "cpu" else GPU_FACTOR)
+
+
+def require_size(name: str, edges: int, advice: str) -> None:
+    if edges > MAX_EDGES:
+        raise UnsupportedError(
+            f"{name} has {edges:,} directed edges, and an instance may have {MAX_EDGES:,}. {advice}"
+        )

@@ -55,6 +55,11 @@ class Store:
         return repr((kinds, list(self.ragged), self.points_at, self.axes))
 
     @cached_property
+    def node_cost(self) -> int:
+        """A node's share of memory, in edges. Wide features count as more."""
+        return 1 + sum(values[:1].numel() for values in self.node.values()) // 128
+
+    @cached_property
     def unbatchable(self) -> set[str]:
         """The attributes whose rows differ in shape between graphs."""
         return {k for k, parts in self.ragged.items() if len({p.shape[1:] for p in parts}) > 1}

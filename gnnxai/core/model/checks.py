@@ -16,8 +16,9 @@ from gnnxai.core.engine.call import MEANINGS, Call
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.neighbourhoods import Parted
 from gnnxai.core.model.target import Target
-from gnnxai.core.model.tolerance import FAILURES, agree, close
+from gnnxai.core.model.tolerance import FAILURES, UNCHANGED, agree, close
 from gnnxai.core.model.traits import Traits
 from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import uniform
@@ -37,6 +38,8 @@ def require_defined(target: Target, logits: Tensor, ids: Tensor) -> None:
 
 def probes(instances: Instances) -> Tensor:
     """A few instances of middling size, with edges if any has them, and the one with the hub."""
+    if isinstance(instances, Parted):  # of large ones, one has to do
+        return instances.costs.argsort(stable=True)[len(instances) // 2, None]
     graph = instances.graph
     edges = graph.edge_ptr.diff()
     order = edges.argsort(stable=True)[min(int((edges == 0).sum()), len(edges) - 1) :]
@@ -124,7 +127,7 @@ def _deletion(target: Target, graph: Graph, expected: Tensor, reads_edges: bool)
         return {"no_deletion": str(error)}
     own = [e for e, _ in call.steps if not isinstance(e, Tensor) or e.layout != torch.strided]
     keeps_edges = not own and any((e[0] != e[1]).any() for e, _ in call.steps)
-    if close(out, expected, 1e-6) and (keeps_edges or not reads_edges):
+    if close(out, expected, UNCHANGED) and (keeps_edges or not reads_edges):
         raise UnsupportedError(
             "Deleting edges does not reach the model: it ignores the edge_index that it is given, "
             "or keeps an adjacency of its own. No edge explanation of it would mean anything."
@@ -295,7 +298,7 @@ def find_reach(target: Target, instances: Instances, expected: Tensor) -> int:
         trimmed = target.having(reach=reach)
         pairs = [(trimmed.bind(graph, m)(mask), target.run(graph, mask, m)) for m in meanings]
         masked = all(close(ours.logits, theirs.logits) for ours, theirs in pairs)
-        return masked and close(trimmed.predict(instances.graph), expected)
+        return masked and close(trimmed.outputs(instances), expected)
 
     # A layer that reads its neighbours' degrees needs one hop more.
     tried = (len(call.steps), len(call.steps) + 1) if call.steps else ()

@@ -17,16 +17,19 @@ from gnnxai.core.engine.engine import Engine, snapshot
 from gnnxai.core.engine.program import UnfusableError
 from gnnxai.core.engine.signature import Signature
 from gnnxai.core.graphs.graph import Graph
-from gnnxai.core.graphs.instances import chunk_limit
+from gnnxai.core.graphs.instances import Instances, chunk_limit
 from gnnxai.core.graphs.store import Store
 from gnnxai.core.model.binding import WANTS, Bound, Kernel, Output
 from gnnxai.core.model.fusing import fuse
+from gnnxai.core.model.tolerance import computing
 from gnnxai.core.model.traits import Traits
 from gnnxai.core.ops.seeding import drawing, private_stream, seeded
 from gnnxai.core.ops.segments import pack
+from gnnxai.core.system.devices import has_float64
 from gnnxai.core.system.errors import (
     GnnxaiError,
     UnsupportedError,
+    log,
     require,
     require_choice,
     require_count,
@@ -61,7 +64,7 @@ class Target:
         hops: How far a node's prediction reaches. Found from the model by default.
         layers: The modules, or their names, whose outputs are the embeddings. By default every
             `MessagePassing` layer, after the normalisation and activation that follow it.
-        device: Where to compute. By default, where the model is.
+        device: Where to compute. By default, where the model is; for Apple's MPS, the CPU.
         fast: Whether stock layers run as one kernel, or else as sparse products. The results are
             the same.
         inputs: Per parameter of `forward`, the attribute of `Data` that it gets where their names
@@ -113,6 +116,9 @@ class Target:
         tensors = [*self.model.parameters(), *self.model.buffers()]
         try:
             self.device = torch.device(device or (tensors[0].device if tensors else "cpu"))
+            if not has_float64(self.device):
+                log.warning("%s has no float64, so gnnxai computes on the CPU.", self.device)
+                self.device = torch.device("cpu")
             self.model.to(self.device)
         except (RuntimeError, AssertionError, TypeError) as error:
             raise GnnxaiError(f"Cannot use device={device!r}: {error}") from error
@@ -130,6 +136,10 @@ class Target:
         view = object.__new__(type(self))
         vars(view).update(vars(self), traits=replace(traits or self.traits, **findings))
         return view
+
+    def computing(self) -> AbstractContextManager[None]:
+        """The block in which to run the model, for results that repeat on its device."""
+        return computing(self.model, self.device)
 
     def watched(self) -> "Target":
         """A view whose `backends` tell what runs from now on."""
@@ -282,6 +292,10 @@ class Target:
     def predict(self, graph: Graph) -> Tensor:
         """Logits as `[instances, classes]`, or a regression's values, in bounded memory."""
         return self.map(graph, lambda _, output: [output.logits], "logits")[0]
+
+    def outputs(self, instances: Instances) -> Tensor:
+        """`predict` for instances, which need not fit in memory together."""
+        return torch.cat([self.predict(part.graph) for _, part in instances.parts()])
 
     def defined(self, logits: Tensor) -> Tensor:
         """Per instance, whether the output is a prediction: no NaN, and nothing infinite.

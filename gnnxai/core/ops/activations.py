@@ -6,6 +6,7 @@ from typing import Any
 from gnnxai.core.ops.compiling import inlined
 from gnnxai.core.ops.simd import exp, if_above
 
+TIE = 1e-6  # maxima this near each other differ only by the order of their sums
 # With parameters a, b and c:
 LEAKY = 0  # x above 0, else a·x
 CLAMP = 1  # x within [a, b]
@@ -50,3 +51,9 @@ def activate(kind: int, x: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any]:
     series = 1 / 7 + square * (1 / 9 + square * (1 / 11 + square * (1 / 13)))
     series = 1 + square * (1 / 3 + square * (1 / 5 + square * series))
     return if_above(0, x, 0, x) + z * series * 2 / a, if_above(x, 0, 1, power) / (1 + power)
+
+
+@inlined
+def just_below(top: Any) -> Any:
+    """Values from here up count as equal to the maximum `top`."""
+    return top - if_above(top, 0, top, 0 - top) * TIE

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gnnxai.core.ops.activations import just_below
 from gnnxai.core.ops.compiling import Array, Kernel, jit
-from gnnxai.core.ops.simd import equal, larger, load, store, total
+from gnnxai.core.ops.simd import if_above, larger, load, store, total
 
 MAX_WIDTH = 512  # wider rows take long to compile and gain little
 
@@ -41,11 +42,11 @@ def for_width(width: int) -> Kernels:
     def pool_max_grad(out: Array, batch: Array, x: Array, best: Array, grad: Array) -> None:
         ties = np.zeros_like(best)
         for n in range(len(batch)):
-            wins = equal(load(x, n, width), load(best, batch[n], width))
+            wins = if_above(just_below(load(best, batch[n], width)), load(x, n, width), 0, 1)
             store(ties, batch[n], load(ties, batch[n], width) + wins)
         share = grad / np.maximum(ties, np.float32(1))
         for n in range(len(batch)):
-            wins = equal(load(x, n, width), load(best, batch[n], width))
+            wins = if_above(just_below(load(best, batch[n], width)), load(x, n, width), 0, 1)
             store(out, n, wins * load(share, batch[n], width))
 
     def unit_rows(out: Array, scale: Array, x: Array, eps: float) -> None:

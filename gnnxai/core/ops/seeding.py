@@ -16,15 +16,16 @@ _global = threading.RLock()
 _stream: ContextVar[torch.Generator | None] = ContextVar("stream", default=None)
 # The functions by which modules draw their first weights.
 _DRAWS = ("uniform_", "normal_", "kaiming_uniform_", "rand", "randn")
+_GAMMA, _ROUNDS = 0x9E3779B97F4A7C15, ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 
 
 def mix(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
     """Hash pairs of integers to well-spread int64 keys (the SplitMix64 finaliser)."""
     salt = np.atleast_1d(np.asarray(second, dtype=np.int64)).view(np.uint64)
     z = first.astype(np.int64, copy=False).view(np.uint64)
-    z = z + (salt + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    z = z + (salt + np.uint64(1)) * np.uint64(_GAMMA)
+    for bits, factor in _ROUNDS:
+        z = (z ^ (z >> np.uint64(bits))) * np.uint64(factor)
     return (z ^ (z >> np.uint64(31))).view(np.int64)
 
 
@@ -41,8 +42,15 @@ def seed_keys(keys: Tensor, seeds: tuple[int, ...]) -> Tensor:
 
 def uniform(keys: Tensor, step: int = 0) -> Tensor:
     """One draw per key, strictly inside (0, 1) so that its logit is finite."""
-    bits = mix(keys.cpu().numpy(), step).view(np.uint64) >> np.uint64(41)
-    return torch.from_numpy((bits.astype(np.float32) + 0.5) / 2**23).to(keys.device)
+
+    def shifted(z: Tensor, bits: int) -> Tensor:
+        return (z >> bits).bitwise_and_(2 ** (64 - bits) - 1)
+
+    # `mix` in torch, whose integers are signed, so that no step of training leaves its device.
+    z = keys + (((step + 1) * _GAMMA + 2**63) % 2**64 - 2**63)
+    for bits, factor in _ROUNDS:
+        z.bitwise_xor_(shifted(z, bits)).mul_(factor - 2**64)
+    return shifted(z, 41).float().add_(0.5).div_(2**23)
 
 
 def normal(keys: Tensor, step: int = 0) -> Tensor:

@@ -146,7 +146,6 @@ load: Any = _load
 store: Any = _store
 total: Any = _total
 sqrt, exp = _lanewise(_sqrt, 1), _lanewise(_exp, 1)
-equal = _lanewise(lambda b, x, y: b.uitofp(b.fcmp_ordered("==", x, y), x.type))
 larger = _lanewise(  # as in torch, NaN wins
     lambda b, x, y: b.select(b.or_(b.fcmp_ordered(">", x, y), b.fcmp_unordered("uno", x, x)), x, y)
 )

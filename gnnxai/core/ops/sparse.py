@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
+from gnnxai.core.ops.activations import TIE
 from gnnxai.core.ops.kernels import MAX_WIDTH, for_width
 
 
@@ -76,11 +77,15 @@ class _PoolMax(Function):
 
 
 def segment_max(x: Tensor, batch: Tensor, rows: int) -> Tensor:
-    """The maximum of each member's rows. Equal maxima share the gradient."""
+    """The maximum of each member's rows. Maxima equal up to rounding share the gradient."""
     if compiled(x):
         return _PoolMax.apply(x, batch, rows)
     empty = x.new_full((rows, x.size(1)), -torch.inf)
-    return empty.scatter_reduce(0, batch[:, None].expand_as(x), x, "amax")
+    best = empty.scatter_reduce(0, batch[:, None].expand_as(x), x.detach(), "amax")
+    wins = (x >= (best - TIE * best.abs()).index_select(0, batch)).to(x.dtype)
+    moves = (x - x.detach()).nan_to_num(0) * wins  # zeros that carry the gradient
+    summed, ties = (torch.zeros_like(best).index_add(0, batch, rows) for rows in (moves, wins))
+    return best + summed / ties.clamp(min=1)
 
 
 class _UnitRows(Function):

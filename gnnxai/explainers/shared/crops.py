@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gnnxai.core.ops.kernels import Array, jit
+from gnnxai.core.ops.compiling import Array, jit, part
 
 
-@jit
+@part
 def _spread(
     queue: Array, first: int, size: int, mark: Array, stamp: int, steps: int,
     ptr: Array, edges: Array, end: Array, kept: Array, unit: Array, added: int,
@@ -20,6 +20,39 @@ def _spread(
                     size += 1
         first = ring
     return first, size
+
+
+@jit
+def expire(
+    new: Array, stale: Array, absent: Array, kept: Array, unit: Array,
+    edge_index: Array, in_ptr: Array, out_ptr: Array, out_edges: Array, reach: int,
+) -> None:  # fmt: skip
+    """Mark the units that share an affected node with the `new` edges, whose ends have arrived."""
+    source, dest, in_edges = edge_index[0], edge_index[1], np.arange(len(kept))
+    queue, mark = np.empty(len(absent), np.int64), np.full(len(absent), -1)
+    size = zero = np.int64(0)
+    for edge in new:
+        if mark[dest[edge]] != zero:
+            queue[size], mark[dest[edge]], size = dest[edge], zero, size + 1
+        for node in (source[edge], dest[edge]):
+            if absent[node]:
+                absent[node] = False
+                for k in range(in_ptr[node], in_ptr[node + 1]):
+                    stale[unit[k]] = True
+                for k in range(out_ptr[node], out_ptr[node + 1]):
+                    stale[unit[out_edges[k]]] = True
+    passing, size = _spread(
+        queue, zero, size, mark, zero, reach - 1, out_ptr, out_edges, dest, kept, unit, zero - 2
+    )
+    for node in queue[:passing]:  # these pass their change on
+        for k in range(out_ptr[node], out_ptr[node + 1]):
+            stale[unit[out_edges[k]]] = True
+    _, size = _spread(
+        queue, zero, size, mark, zero, reach - 1, in_ptr, in_edges, source, kept, unit, zero - 2
+    )
+    for node in queue[:size]:
+        for k in range(in_ptr[node], in_ptr[node + 1]):
+            stale[unit[k]] = True
 
 
 @jit

@@ -67,3 +67,17 @@ def faint(
     if not target.regression:  # log p moves by 1 − p times as much as the log-odds
         floor = floor * (-target.log_odds(logits, classes)).sigmoid()
     return {Doubt.FAINT: (maximum(sizes, instances.unit_owner, len(instances)) <= floor)[None]}
+
+
+def settled(values: Tensor, instances: Instances) -> Tensor:
+    """`[units]` with each instance's values that differ only by rounding made equal.
+
+    Symmetric edges then tie on every device, and the hash orders them.
+    """
+    order = values.argsort(stable=True)
+    order = order[instances.unit_owner[order].argsort(stable=True)]
+    rising, place = values[order], torch.arange(len(order), device=order.device)
+    near = rising.diff(prepend=rising[:1]).abs() <= 1e-5 * rising.abs()
+    near &= place > instances.unit_ptr[instances.unit_owner]
+    first = place.masked_fill(near, 0).cummax(0).values
+    return torch.empty_like(values).index_copy_(0, order, rising[first])

@@ -17,7 +17,8 @@ from gnnxai.core.model.tolerance import FAILURES, close
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.core.ops.segments import pointers
 from gnnxai.core.ops.sparse import product
-from gnnxai.explainers.shared.crops import crop
+from gnnxai.core.system.devices import in_range
+from gnnxai.explainers.shared.crops import crop, expire
 from gnnxai.explainers.shared.greedy import edge_trial
 from gnnxai.explainers.shared.halves import NotLocalError, halves
 
@@ -48,20 +49,9 @@ class LocalTrial:
 
     def _expire(self, kept: Tensor, new: Tensor) -> None:
         """Mark the candidates that share an affected node with the `new` edges."""
-        graph = self.instances.graph
-        source, dest = graph.edge_index
-        start, end = graph.edge_index[:, kept]
-        reached = torch.zeros_like(self.absent).index_fill_(0, dest[new], True)
-        passes_on = torch.zeros_like(reached)
-        for _ in range(self.reach - 1):
-            passes_on = reached.clone()
-            reached[end[passes_on[start]]] = True
-        for _ in range(self.reach - 1):
-            reached[start[reached[end]]] = True
-        arrived = graph.touched(new) & self.absent
-        self.absent &= ~arrived
-        hit = (reached | arrived)[dest] | (passes_on | arrived)[source]
-        self.stale[self.instances.unit[hit]] = True
+        arrays = [t.cpu().numpy() for t in (self.stale, self.absent, kept, self.instances.unit)]
+        expire(new.nonzero()[:, 0].cpu().numpy(), *arrays, *self.index, self.reach)
+        self.stale, self.absent = (torch.from_numpy(a).to(kept.device) for a in arrays[:2])
 
     def _refresh(self, units: Tensor, kept: Tensor) -> None:
         instances, graph = self.instances, self.instances.graph
@@ -84,11 +74,11 @@ class LocalTrial:
         if added[0] < 0:
             return self.plain(chosen, added, owner)
         instances, graph = self.instances, self.instances.graph
-        kept, new = chosen[instances.unit], chosen & ~self.known
-        self._expire(kept, new[instances.unit])
+        kept, new = chosen.index_select(0, instances.unit), chosen & ~self.known
+        self._expire(kept, new.index_select(0, instances.unit))
         active = owner.unique_consecutive()
         part, nodes, edges = graph.take(active)
-        present = self.model.summed(part.keep(kept[edges]))
+        present = self.model.summed(part.keep(kept.index_select(0, edges)))
         if not len(self.before):
             self.before = present.new_zeros(graph.num_nodes, present.size(1))
         self.before.index_copy_(0, nodes, present.masked_fill_(self.absent[nodes, None], 0))
@@ -128,8 +118,9 @@ def local_reach(target: Target, instances: Instances, drop_isolated: bool) -> in
         trial = LocalTrial(target, probe, drop_isolated, reach)
         arguments = chosen, added, probe.unit_owner[added]
         try:
-            if not close(trial(*arguments), trial.plain(*arguments)):
-                return None
+            with in_range(probe.device):
+                if not close(trial(*arguments), trial.plain(*arguments)):
+                    return None
         except (NotLocalError, *FAILURES):
             return None
     return reach
