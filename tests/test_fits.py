@@ -26,7 +26,7 @@ each_learner = pytest.mark.parametrize("method", LEARNERS, ids=lambda m: type(m)
 
 
 def test_each_graph_gets_the_mask_meaning_that_suits_it():
-    target, data = gnnxai.Target(Net(), "graph"), graphs(4)
+    target, data = gnnxai.Target(Net(), "graph"), graphs(5)[1:]
     for graph in data[::2]:
         graph.x = torch.ones_like(graph.x)
     together = gnnxai.explain(target, data, ex.GNNExplainer(epochs=10))

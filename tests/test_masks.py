@@ -17,7 +17,7 @@ from gnnxai.align.anchor import find_anchors
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.explainers import GNNExplainer, PGExplainer, Random
 from gnnxai.explainers.shared.features import end_features
-from gnnxai.explainers.shared.mask_learning import Objective
+from gnnxai.explainers.shared.objective import Objective
 from gnnxai.sparsity import Budget, Penalty
 
 

@@ -287,7 +287,7 @@ def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
 def find_reach(target: Target, instances: Instances, expected: Tensor) -> int:
     """The fewest hops of rows on which layers still give the nodes' outputs; 0 if none do."""
     graph = instances.select(probes(instances)).graph
-    call = Call(graph)
+    call = Call(graph.take(instances.ids.new_zeros(1))[0])
     if target.traits.both_ways or target.bind(graph).fused is not None:
         return 0
     target.engine(call)
