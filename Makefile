@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 EXPERIMENTS := $(basename $(notdir $(wildcard conf/experiment/*.yaml)))
 EXPERIMENT = $(BIN)/python run.py experiment=$@ profile=$(PROFILE) hydra/launcher=$(LAUNCHER) $(ARGS)
 
-.PHONY: help setup setup-text run test lint bench paper report $(EXPERIMENTS)
+.PHONY: help setup setup-text run test test-oldest lint bench paper report $(EXPERIMENTS)
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 20
@@ -36,6 +36,13 @@ run: setup ## Run the default job, or the one that ARGS names
 
 test: setup $(if $(GNNXAI_MIRROR),setup-text) ## Run the tests
 	$(BIN)/python -m pytest -q -n 2 $(ARGS)
+
+test-oldest: ## Run the tests on the oldest declared version of each dependency
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(PYTHON) scripts/oldest.py > $(VENV)-oldest/floors.txt
+	$(VENV)-oldest/bin/pip install -q -c $(VENV)-oldest/floors.txt -e ".[dev,text]"
+	bash scripts/install_parser.sh $(VENV)-oldest/bin/python
+	$(VENV)-oldest/bin/python -m pytest -q -n 2 $(ARGS)
 
 lint: setup ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """`explain` and `evaluate`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -11,7 +12,7 @@ from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.metric import Metric, measured
-from gnnxai.core.model.checks import check, probes, require_defined
+from gnnxai.core.model.checks import check, find_reach, probes, require_defined
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.prepare import as_graphs, as_integers, cut_truth, prepare
@@ -147,7 +148,11 @@ def evaluate(
     with torch.inference_mode(False), seeded(0):
         with target.computing(), in_range(target.device):
             target.traits = check(target, probe)
-        require_defined(target, target.outputs(result.instances), result.instances.ids)
+            logits = target.outputs(result.instances)
+            require_defined(target, logits, result.instances.ids)
+            target.traits = replace(
+                target.traits, reach=find_reach(target, result.instances, logits)
+            )
         truth = None if ground_truth is None else cut_truth(result.instances, ground_truth)
         for metric in chosen:
             for name, values in measured(metric, target, result, truth).items():

@@ -10,35 +10,47 @@ import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
 import torch
 from benchmark_baselines import (
+    Residual,
     UserGCN,
+    cora,
+    heavy_tailed,
     pyg_gnnexplainer,
     pyg_pgexplainer,
     screening_loop,
     trained,
 )
+from benchmark_release import against_release
 from torch_geometric.data import Batch, Data
+from torch_geometric.nn import MLP, GATConv, GCNConv, GINConv, GraphConv, SAGEConv
 
 import gnnxai
 from gnnxai.align import Anchor, Embedding
 from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.neighbourhoods import Neighbourhoods
 from gnnxai.core.running import run
+from gnnxai.core.system.parallel import one_thread
 from gnnxai.datasets import ba_shapes, mutag
 from gnnxai.explainers import CausalScreening, GNNExplainer, PGExplainer
-from gnnxai.models import GIN
+from gnnxai.models import GIN, APPNPNet
 from gnnxai.models.base import Shape
 from gnnxai.report.markup import Table
 from gnnxai.runner.record import provenance
 from gnnxai.sparsity import Budget, Penalty
 
 Row = list[str]
+PYG = "PyG, one graph a call"
+LEARNERS = (
+    ("GNNExplainer", GNNExplainer, pyg_gnnexplainer),
+    ("PGExplainer", PGExplainer, pyg_pgexplainer),
+)
 
 
 def race(*works: Callable[[], object], repeats: int = 3) -> list[float]:
@@ -75,80 +87,95 @@ def ours(
     return lambda: gnnxai.explain(gnnxai.Target(model, task), data, method, **options)  # type: ignore[arg-type]
 
 
-def molecules(device: str) -> tuple[list[Data], Callable[[torch.nn.Module], torch.nn.Module]]:
+def molecules(device: str) -> tuple[list[Data], Callable[..., torch.nn.Module]]:
     dataset = mutag.load()
     return [dataset.graphs[i].to(device) for i in dataset.motif], partial(
-        trained, dataset=dataset, epochs=10, device=device
+        trained, graphs=dataset.graphs, epochs=10, device=device
     )
+
+
+def per_instance(
+    work: Callable[[], Sized], baseline: Callable[[], object], sampled: int, repeats: int = 3
+) -> tuple[float, float]:
+    """Our seconds and the baseline's, which gets one thread or all, whichever is faster."""
+    ours, *theirs = race(work, baseline, one_thread()(baseline), repeats=repeats)
+    return ours / len(work()), min(theirs) / sampled
 
 
 def masks(device: str) -> Iterator[Row]:
     graphs, fit = molecules(device)
-    model, count, sample = fit(UserGCN(14, 2, pools=True)), len(graphs), graphs[::64]
-    for name, method, baseline, goal in (
-        ("GNNExplainer, 100 steps", GNNExplainer, pyg_gnnexplainer, "150×"),
-        ("PGExplainer, 30 epochs", PGExplainer, pyg_pgexplainer, "80×"),
-    ):
+    model, count, sample = fit(UserGCN(14, 2, pools=True)), len(graphs), graphs[::203]
+    for (name, method, baseline), goal in zip(LEARNERS, ("600×", "200×"), strict=True):
+        work, theirs = (
+            ours(model, graphs, method(sparsity=Penalty())),
+            partial(baseline, model, sample),
+        )
+        yield faster(name, PYG, *per_instance(work, theirs, len(sample)), goal)
         variants = {
+            "the budget": method(sparsity=Budget()),
             "embedding alignment": method(sparsity=Penalty(), align=Embedding()),
             "anchor alignment": method(sparsity=Penalty(), align=Anchor()),
-            "the budget": method(sparsity=Budget()),
         }
-        works = [ours(model, graphs, m) for m in (method(sparsity=Penalty()), *variants.values())]
-        theirs, plain, *others = race(partial(baseline, model, sample), *works)
-        yield faster(name, "PyG, one graph a call", plain / count, theirs / len(sample), goal)
+        plain, *others = race(work, *(ours(model, graphs, m) for m in variants.values()), repeats=1)
         for label, seconds in zip(variants, others, strict=True):
-            yield slower(
-                f"... with {label}",
-                "ours without it",
-                seconds / count,
-                plain / count,
-                "1.3× at most",
-            )
-    several, larger = (
-        PGExplainer(sparsity=Penalty()),
-        PGExplainer(sparsity=Penalty(), batch_size=128),
-    )
-    works = [ours(model, graphs, several, seeds=range(5)), ours(model, graphs, larger)]
-    theirs, a, b = race(partial(pyg_pgexplainer, model, sample), *works, repeats=1)
-    yield faster(
-        "PGExplainer, per seed of 5", "PyG, one graph a call", a / count / 5, theirs / len(sample)
-    )
-    yield faster(
-        "PGExplainer, batch_size=128", "PyG, one graph a call", b / count, theirs / len(sample)
-    )
-    plain_method, batch = GNNExplainer(sparsity=Penalty()), Batch.from_data_list(graphs)
-    a, b = race(
-        ours(model, graphs, plain_method), partial(pyg_gnnexplainer, model, [batch]), repeats=1
-    )
+            yield slower(f"... with {label}", "ours without it", seconds / count, plain / count)
+    method, batch = GNNExplainer(sparsity=Penalty()), Batch.from_data_list(graphs)
+    a, b = race(ours(model, graphs, method), partial(pyg_gnnexplainer, model, [batch]), repeats=1)
     yield faster("GNNExplainer", "PyG, all graphs as one (another objective)", a / count, b / count)
-    a, b = race(
-        ours(model, graphs[:1], plain_method),
-        partial(pyg_gnnexplainer, model, graphs[:1]),
-        repeats=9,
+    work = partial(gnnxai.explain, gnnxai.Target(model, "graph"), graphs[:1], method)
+    times = per_instance(work, partial(pyg_gnnexplainer, model, graphs[:1]), 1, repeats=5)
+    yield faster("GNNExplainer, one graph, the target already built", "PyG", *times, "10×")
+
+
+def models(device: str) -> Iterator[Row]:
+    graphs, fit = molecules(device)
+    shape, method, sample = (
+        Shape("graph", (14,), 3, 2),
+        GNNExplainer(sparsity=Penalty()),
+        graphs[::339],
     )
-    yield faster("GNNExplainer, a single graph", "PyG", a, b, "1×")
+
+    def gin(a: int, b: int) -> GINConv:
+        return GINConv(MLP([a, b, b], norm=None))
+
+    for name, model, step in (
+        ("GraphConv", UserGCN(14, 2, True, GraphConv), 1),
+        ("SAGE", UserGCN(14, 2, True, SAGEConv), 1),
+        ("GIN", UserGCN(14, 2, True, gin), 1),
+        ("GINE with batch norm, width 32 and 64", GIN(shape), 1),
+        ("APPNP, width 32", APPNPNet(shape), 1),
+        ("GCN with batch norm, GELU and residuals, width 32", Residual(14, 2, GCNConv), 1),
+        ("GAT (not fused; 127 molecules)", UserGCN(14, 2, True, GATConv), 8),
+        ("GCN of width 256 (not fused; 127 molecules)", UserGCN(14, 2, True, width=256), 8),
+    ):
+        model = fit(model, epochs=2)
+        work, theirs = ours(model, graphs[::step], method), partial(pyg_gnnexplainer, model, sample)
+        times = per_instance(work, theirs, len(sample), repeats=2)
+        yield faster(f"GNNExplainer, {name}", PYG, *times, "400×" * (step == 1))
 
 
 def nodes(device: str) -> Iterator[Row]:
     dataset = ba_shapes.load()
-    model = trained(UserGCN(10, 4, pools=False), dataset, 300, device)
-    graph, chosen = dataset.graphs[0].to(device), dataset.motif
-    sample = chosen[::16]
-    for name, method, baseline in (
-        ("GNNExplainer", GNNExplainer, pyg_gnnexplainer),
-        ("PGExplainer", PGExplainer, pyg_pgexplainer),
-    ):
-        work = ours(model, graph, method(sparsity=Penalty()), nodes=chosen)
-        a, b = race(work, partial(baseline, model, [graph], sample))
-        yield faster(
-            f"{name}, BA-Shapes nodes", "PyG, one node a call", a / len(chosen), b / len(sample)
-        )
+    tasks = [("BA-Shapes", dataset.graphs[0], list(dataset.motif), ("200×", "80×"))]
+    if (citations := cora()) is None:
+        print("Cora is left out: the folder that GNNXAI_MIRROR names has no cora.tgz.\n")
+    else:
+        tasks.append(("Cora", citations, list(range(0, 2708, 10)), ("", "")))
+    for data, graph, chosen, goals in tasks:
+        model = UserGCN(graph.num_features, int(graph.y.max()) + 1, pools=False)
+        model, graph = trained(model, [graph], 100, device), graph.to(device)
+        sample = chosen[:: len(chosen) // 2][:2]
+        for (name, method, baseline), goal in zip(LEARNERS, goals, strict=True):
+            work = ours(model, graph, method(sparsity=Penalty()), nodes=chosen)
+            times = per_instance(work, partial(baseline, model, [graph], sample), len(sample), 2)
+            yield faster(
+                f"{name}, {len(chosen)} {data} nodes", "PyG, one node a call", *times, goal
+            )
 
 
 def screening(device: str) -> Iterator[Row]:
     graphs, fit = molecules(device)
-    model, sample = fit(GIN(Shape("graph", (14,), 3, 2))), graphs[::128]
+    model, sample = fit(GIN(Shape("graph", (14,), 3, 2))), graphs[::254]
     work = ours(model, graphs, CausalScreening(), directed=True)
     result = work()
     disagreements: list[int] = []
@@ -156,7 +183,7 @@ def screening(device: str) -> Iterator[Row]:
     def loop() -> None:
         disagreements[:] = [
             screening_loop(model, g, one.scores[0])
-            for g, one in zip(sample, result[::128], strict=True)
+            for g, one in zip(sample, result[::254], strict=True)
         ]
 
     plain = ours(model, graphs[::8], CausalScreening(reuse=False), directed=True)
@@ -169,13 +196,12 @@ def screening(device: str) -> Iterator[Row]:
     mean, steps = passes(graphs) / len(graphs), sum(g.num_edges for g in sample)
     same = steps - sum(disagreements)
     beside = f"one forward pass per candidate (same choice in {same} of {steps} steps)"
-    yield faster("Exact screening, GIN", beside, a / len(graphs), b / passes(sample) * mean, "80×")
+    yield faster("Exact screening, GIN", beside, a / len(graphs), b / passes(sample) * mean, "500×")
     yield faster(
         "... with reuse=False",
         "the same",
         c / passes(graphs[::8]) * mean,
         b / passes(sample) * mean,
-        "15×",
     )
 
 
@@ -203,33 +229,47 @@ def scaling(device: str) -> Iterator[Row]:
 
     graphs, _ = molecules(device)
     model = UserGCN(14, 2, pools=True).to(device)
-    many, few = race(ours(model, graphs * 10, method), ours(model, graphs, method), repeats=1)
-    yield slower("10,150 graphs, in all", "1,015 graphs", many, few, "about 10×")
+    many, few = race(ours(model, graphs * 10, method), ours(model, graphs, method))
+    yield slower("10,150 graphs, in all", "1,015 graphs", many, few, "11× at most")
+
+
+def release(_: str) -> Iterator[Row]:
+    for name, seconds, before, goal in against_release():
+        yield faster(name, "release 0.1", seconds, before, goal)
+
+
+def _peak() -> float:
+    """MiB. Not from getrusage, whose peak starts at the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def memory(copies: int) -> str:
-    """Runs in a process of its own, because a peak never goes down."""
+    """Runs in a process of its own, because a peak never goes down. 0 is the large graph."""
     logging.getLogger("gnnxai").setLevel(logging.ERROR)
-
-    def peak() -> float:
-        # Not getrusage, whose peak starts at the parent's.
-        status = Path("/proc/self/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
-
+    if not copies:
+        chosen, start = np.random.default_rng(1).choice(100_000, 100, False), time.perf_counter()
+        result = ours(UserGCN(16, 4, False), heavy_tailed(), GNNExplainer(), nodes=chosen)()
+        seconds, edges = time.perf_counter() - start, result.scores.size(1)
+        return (
+            f"100 nodes of a heavy-tailed graph of a million edges ({edges:,} scores) take "
+            f"{seconds:.0f} s, and the process {_peak():,.0f} MiB at most."
+        )
     graphs, _ = molecules("cpu")
     model, method = UserGCN(14, 2, pools=True), GNNExplainer(epochs=5, sparsity=Penalty())
     ours(model, graphs[:8], method)()
-    before = peak()
+    before = _peak()
     ours(model, graphs * copies, method)()
     size = copies * sum(t.nbytes for g in graphs for t in (g.x, g.edge_index, g.edge_attr)) / 2**20
-    count, rise = copies * len(graphs), peak() - before
+    count, rise = copies * len(graphs), _peak() - before
     return f"{count:,} graphs ({size:.0f} MiB) raise peak memory by {rise:.0f} MiB."
 
 
 def main() -> None:
-    parts = {"masks": masks, "nodes": nodes, "screening": screening, "scaling": scaling}
+    parts = {part.__name__: part for part in (masks, models, nodes, screening, scaling, release)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}, memory; default: all")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(parts)}, memory; default: all but release"
+    )
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - {*parts, "memory"}:
@@ -238,12 +278,12 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="torch_geometric")
     torch.manual_seed(0)
     print(f"{provenance()['hardware']}; {torch.get_num_threads()} threads; {arguments.device}\n")
-    chosen = arguments.parts or [*parts, "memory"]
+    chosen = arguments.parts or [name for name in (*parts, "memory") if name != "release"]
     rows = [row for name in chosen if name in parts for row in parts[name](arguments.device)]
     print(Table(["Work", "Beside", "Ours (ms)", "Other (ms)", "Ratio", "Goal"], rows).markdown())
     if "memory" in chosen and sys.platform == "linux":
         with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            for line in pool.imap(memory, (10, 100)):
+            for line in pool.imap(memory, (0, 10, 100)):
                 print(line)
 
 

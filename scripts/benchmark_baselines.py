@@ -1,9 +1,14 @@
 """The other side of the benchmark: a user's model, and the usual ways to explain it."""
 
 import copy
+import os
+import tarfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -11,17 +16,20 @@ from torch_geometric import explain as pyg
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GCNConv, global_max_pool, global_mean_pool
+from torch_geometric.utils import to_undirected
 
-from gnnxai.datasets import Dataset
+from gnnxai.models import GIN
 
 
 class UserGCN(nn.Module):
-    """Three stock layers of width 20, concatenated, as a user would write them."""
+    """Three stock layers, concatenated, as a user would write them."""
 
-    def __init__(self, features: int, classes: int, pools: bool) -> None:
+    def __init__(
+        self, features: int, classes: int, pools: bool, layer: Any = GCNConv, width: int = 20
+    ) -> None:
         super().__init__()
-        self.convs = nn.ModuleList(GCNConv(width, 20) for width in (features, 20, 20))
-        self.head, self.pools = nn.Linear(120 if pools else 60, classes), pools
+        self.convs = nn.ModuleList(layer(size, width) for size in (features, width, width))
+        self.head, self.pools = nn.Linear(width * (6 if pools else 3), classes), pools
 
     def forward(self, x: Tensor, edge_index: Tensor, batch: Tensor | None = None) -> Tensor:
         layers = []
@@ -34,13 +42,56 @@ class UserGCN(nn.Module):
         return self.head(x)
 
 
-def trained(model: nn.Module, dataset: Dataset, epochs: int, device: str) -> nn.Module:
+class Residual(nn.Module):
+    """Another style: an encoder, then layers with batch norm, GELU and residual sums."""
+
+    def __init__(self, features: int, classes: int, layer: Any) -> None:
+        super().__init__()
+        self.embed, self.head = nn.Linear(features, 32), nn.Linear(32, classes)
+        self.convs = nn.ModuleList(layer(32, 32) for _ in range(3))
+        self.norms = nn.ModuleList(nn.BatchNorm1d(32) for _ in range(3))
+
+    def forward(self, x: Tensor, edge_index: Tensor, batch: Tensor | None = None) -> Tensor:
+        x = self.embed(x)
+        for conv, norm in zip(self.convs, self.norms, strict=True):
+            x = x + F.gelu(norm(conv(x, edge_index)))
+        return self.head(global_mean_pool(x, batch))
+
+
+def cora() -> Data | None:
+    """The citation graph of Sen et al. (2008), if `GNNXAI_MIRROR` holds its `cora.tgz`."""
+    path = Path(os.environ.get("GNNXAI_MIRROR", ""), "cora.tgz").expanduser()
+    if not path.is_file():
+        return None
+    with tarfile.open(path) as archive:
+        papers, cites = (
+            pd.read_csv(archive.extractfile(f"cora/cora.{name}"), sep="\t", header=None)
+            for name in ("content", "cites")
+        )
+    ends = pd.Index(papers[0]).get_indexer(cites.to_numpy().T.reshape(-1)).reshape(2, -1)
+    x, y = papers.iloc[:, 1:-1].to_numpy("float32"), papers.iloc[:, -1].factorize()[0]
+    edge_index = to_undirected(torch.tensor(ends))
+    return Data(x=torch.tensor(x).contiguous(), edge_index=edge_index, y=torch.tensor(y))
+
+
+def heavy_tailed() -> Data:
+    """100,000 nodes and nearly a million directed edges, whose largest degree is about 10,000."""
+    weights = np.arange(1, 100_001) ** -0.75
+    ends = np.random.default_rng(0).choice(100_000, (2, 500_000), p=weights / weights.sum())
+    return Data(x=torch.randn(100_000, 16), edge_index=to_undirected(torch.from_numpy(ends)))
+
+
+def _edge_features(model: nn.Module, graph: Data) -> dict[str, Tensor]:
+    return {"edge_attr": graph.edge_attr} if isinstance(model, GIN) else {}
+
+
+def trained(model: nn.Module, graphs: Sequence[Data], epochs: int, device: str) -> nn.Module:
     """A short training: the timings need plausible weights, not a good model."""
     optimiser = torch.optim.Adam(model.to(device).parameters(), 0.01)
     for _ in range(epochs):
-        for batch in DataLoader(dataset.graphs, 128, shuffle=True):
+        for batch in DataLoader(graphs, 128, shuffle=True):
             batch = batch.to(device)
-            extra = {} if isinstance(model, UserGCN) else {"edge_attr": batch.edge_attr}
+            extra = _edge_features(model, batch)
             optimiser.zero_grad()
             F.cross_entropy(
                 model(batch.x, batch.edge_index, batch=batch.batch, **extra), batch.y
@@ -49,9 +100,12 @@ def trained(model: nn.Module, dataset: Dataset, epochs: int, device: str) -> nn.
     return model.eval()
 
 
-def _calls(graphs: Sequence[Data], nodes: Sequence[int] | None) -> Iterator[dict[str, Any]]:
+def _calls(
+    model: nn.Module, graphs: Sequence[Data], nodes: Sequence[int] | None
+) -> Iterator[dict[str, Any]]:
     for graph in graphs:
         extra = {} if graph.batch is None else {"batch": graph.batch}
+        extra |= _edge_features(model, graph)
         for node in nodes or [None]:  # type: ignore[list-item]
             yield {"x": graph.x, "edge_index": graph.edge_index, "index": node, **extra}
 
@@ -66,7 +120,7 @@ def pyg_gnnexplainer(
     model: nn.Module, graphs: Sequence[Data], nodes: Sequence[int] | None = None
 ) -> None:
     explainer = _explainer(model, pyg.GNNExplainer(epochs=100), "model", nodes)
-    for call in _calls(graphs, nodes):
+    for call in _calls(model, graphs, nodes):
         explainer(**call)
 
 
@@ -76,7 +130,7 @@ def pyg_pgexplainer(
     algorithm = pyg.PGExplainer(epochs=30, lr=0.003).to(graphs[0].x.device)
     explainer, calls = (
         _explainer(model, algorithm, "phenomenon", nodes),
-        list(_calls(graphs, nodes)),
+        list(_calls(model, graphs, nodes)),
     )
     for call in calls:
         call["target"] = model(call["x"], call["edge_index"]).argmax(1)

@@ -158,6 +158,10 @@ class Explanation:
         """The causal effect of each edge, node or feature screened, in the shape of its scores."""
         if self.raw.feature_effects is not None:
             return self.raw.feature_effects.squeeze(1)
+        return self._item_effects()
+
+    @_by_parts
+    def _item_effects(self) -> Tensor | None:
         if self.raw.effects is not None:
             return self.per_edge(self.raw.effects)
         return self._per_node(self.raw.node_effects)

@@ -15,6 +15,7 @@ from gnnxai.core.ops.seeding import normal, seed_keys
 from gnnxai.core.ops.segments import rank_correlation, total
 from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import require_choice
+from gnnxai.core.system.progress import stoppable
 from gnnxai.explainers.shared.adam import Adam
 from gnnxai.explainers.shared.features import float_features
 from gnnxai.explainers.shared.mask_learning import MaskLearner
@@ -97,7 +98,7 @@ class GNNExplainer(MaskLearner):
         x = copies.graph.attribute("x") if self.feature_mask else None
         columns = logits.new_zeros(len(copies), 0 if x is None else x.size(1), requires_grad=True)
         optimiser = Adam([logits, columns], lr, self.weight_decay)
-        for step in range(self.epochs if copies.num_units or x is not None else 0):
+        for step in stoppable(range(self.epochs if copies.num_units or x is not None else 0)):
             if x is None:
                 loss = objective(logits, step)
             else:

@@ -93,6 +93,8 @@ class Fused:
         schemes, name = compiled.schemes, compiled.program.weights
         if repeats and schemes[:, 1].any():
             raise UnfusableError("a node has several loops, which GCN's normaliser merges")
+        if not arrays[0][:, 2].all():
+            raise UnfusableError("an instance has no nodes")
         self.places = {"graph": np.arange(len(graph)), "edge": edges, "node": nodes}
         self.stored = {level: _array(getattr(graph, f"{level}_rows")) for level in LEVELS}
         given = np.ones(len(edges), np.float32)

@@ -105,7 +105,8 @@ def evaluate(
     for step in in_order(outputs, known):
         given = [values[read] for read in step.inputs]
         if step.kind == "input":
-            value = attribute(step.name).reshape(-1, step.width).float()
+            value = attribute(step.name)
+            value = value.reshape(len(value), step.width).float()
         elif step.kind == "cat":
             value = torch.cat(given, dim=1)
         elif step.kind == "add":

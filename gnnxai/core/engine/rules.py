@@ -30,10 +30,10 @@ def _columns(x: Step, constant: Any) -> Tensor | None:
     if not isinstance(constant, Tensor) or constant.shape[:-1].numel() > 1:
         return None
     if constant.shape == (x.width,):
-        return constant
+        return constant.float()
     # Steps hold weights themselves, and nothing made from them, so that training reaches them.
     fits = constant.numel() in (1, x.width) and not constant.requires_grad
-    return constant.reshape(-1).expand(x.width) if fits else None
+    return constant.float().reshape(-1).expand(x.width) if fits else None
 
 
 def _times(_: Tensor, x: Any, factor: Any) -> Step | None:

@@ -22,10 +22,11 @@ from gnnxai.core.engine.signature import Signature
 from gnnxai.core.graphs.graph import Graph
 
 LAYERS = (GCNConv, APPNP, GraphConv, SAGEConv, GINConv, GINEConv)
-_HARMLESS = {"dim", "ndim", "dtype", "device", "layout", "requires_grad", "is_floating_point"}
+_HARMLESS = {"dim", "ndim", "dtype", "device", "layout", "requires_grad"}
+_HARMLESS |= {"is_floating_point", "is_cuda", "is_cpu", "is_sparse", "is_contiguous"}
 _SIZES = {"size", "shape", "__len__", "numel"}
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-_RENAMED = {"__rsub__": "rsub", "__radd__": "add", "__rmul__": "mul", "__truediv__": "div"}
+_RENAMED = {"__radd__": "add", "__rmul__": "mul", "__truediv__": "div", "__itruediv__": "div"}
 
 
 def _asked_by_user() -> bool:
@@ -111,13 +112,12 @@ class _Tracer(TorchFunctionMode):
         if any(isinstance(item, _Count) for item in (*args, *kwargs.values())):
             self.reads_size()
         traced = [tensor for tensor in given if self._key(tensor) in self.known]
-        if not traced or name in _HARMLESS or name.startswith("is_"):
+        if not traced or name in _HARMLESS:
             return func(*args, **kwargs)
         if name in _SIZES or (name == "__int__" and self.value(args[0]) == "last"):
             axis = [*args[1:], *kwargs.values()] if name == "size" else []
-            if not (axis in ([1], [-1]) and isinstance(self.value(args[0]), Step)) or (
-                args[0].dim() != 2
-            ):
+            matrix = isinstance(self.value(args[0]), Step) and args[0].dim() == 2
+            if not (matrix and axis in ([1], [-1])):
                 self.reads_size()
             return func(*args, **kwargs)
         plain = _RENAMED.get(name, name.removeprefix("__i").strip("_"))

@@ -40,6 +40,22 @@ def save_instances(
     save_bundle(path, meta | described, tensors | extra)
 
 
+def _require_in_range(
+    path: Path, t: dict[str, Tensor], store: dict[str, dict[str, Tensor]]
+) -> None:
+    """The compiled kernels trust these indices."""
+    batch, members = t["batch"], len(t["graph_rows"])
+    limits = {"edge_index": len(batch), "batch": members, "centre": len(batch)}
+    limits |= {f"{k}_rows": min(map(len, v.values()), default=2**62) for k, v in store.items()}
+    for name in limits.keys() & t.keys():
+        if t[name].dtype != torch.long or ((t[name] < 0) | (t[name] >= limits[name])).any():
+            raise DataError(f"{path} is damaged: {name} is out of range.")
+    owners, own = batch[t["edge_index"]], torch.arange(members, device=batch.device)
+    centred = "centre" not in t or torch.equal(batch[t["centre"]], own)
+    if (batch.diff() < 0).any() or (owners[0] != owners[1]).any() or not centred:
+        raise DataError(f"{path} is damaged: its instances overlap.")
+
+
 def load_instances(
     path: Path, device: torch.device
 ) -> tuple[Instances, dict[str, Any], dict[str, Tensor]]:
@@ -51,11 +67,7 @@ def load_instances(
         {k.split("/", 1)[1]: v for k, v in t.items() if k.startswith(f"{level}/")}
         for level in _LEVELS
     )
-    # The compiled kernels trust these indices.
-    nodes, members = len(t["batch"]), len(t["graph_rows"])
-    for name, limit in (("edge_index", nodes), ("batch", members)):
-        if t[name].dtype != torch.long or ((t[name] < 0) | (t[name] >= limit)).any():
-            raise DataError(f"{path} is damaged: {name} is out of range.")
+    _require_in_range(path, t, {"node": node, "edge": edge, "graph": whole})
     rows = t["node_rows"], t["edge_rows"], t["graph_rows"]
     places = range(len(meta["notes"]))
     ragged = {k: [t[f"ragged/{place}/{k}"] for place in places] for k in meta.get("ragged", ())}

@@ -286,19 +286,23 @@ def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
 @torch.no_grad()
 def find_reach(target: Target, instances: Instances, expected: Tensor) -> int:
     """The fewest hops of rows on which layers still give the nodes' outputs; 0 if none do."""
-    graph = instances.select(probes(instances)).graph
-    call = Call(graph.take(instances.ids.new_zeros(1))[0])
-    if target.traits.both_ways or target.bind(graph).fused is not None:
+    if target.task != "node" or target.traits.both_ways:
         return 0
+    graph = instances.select(probes(instances)).graph
+    if target.bind(graph).fused is not None:
+        return 0
+    call = Call(graph.take(instances.ids.new_zeros(1))[0])
     target.engine(call)
     mask = 0.2 + 0.8 * uniform(graph.edge_rows)
     meanings = () if target.traits.no_masks else MEANINGS
 
+    def values(reach: int, meaning: str) -> Tensor:
+        output = target.having(reach=reach).bind(graph, meaning, "readout")(mask)
+        return torch.cat([output.logits, *output.embeddings], dim=1)
+
     def suffices(reach: int) -> bool:
-        trimmed = target.having(reach=reach)
-        pairs = [(trimmed.bind(graph, m)(mask), target.run(graph, mask, m)) for m in meanings]
-        masked = all(close(ours.logits, theirs.logits) for ours, theirs in pairs)
-        return masked and close(trimmed.outputs(instances), expected)
+        masked = all(close(values(reach, meaning), values(0, meaning)) for meaning in meanings)
+        return masked and close(target.having(reach=reach).outputs(instances), expected)
 
     # A layer that reads its neighbours' degrees needs one hop more.
     tried = (len(call.steps), len(call.steps) + 1) if call.steps else ()

@@ -44,9 +44,9 @@ def _probe(store: Store, task: str) -> Graph:
 
 
 def _agrees(target: "Target", graph: Graph) -> bool:
-    """With the model itself after a deletion, and with PyG's layers under masks."""
+    """With the model itself on a smaller graph, and with PyG's layers under masks."""
     draws = uniform(torch.arange(graph.num_edges, device="cpu"))
-    rest = graph.keep(draws > 0.3)
+    rest = graph.keep(draws > 0.3).take(torch.arange(2, device="cpu"))[0]
     with torch.no_grad():
         raw = target.plain(**target.signature.arguments(rest, {}))
         pairs = [(target.bind(rest)().logits, target.logits(target.rows(raw, rest)))]

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Event
 from typing import TypeVar
 
 import torch
 
-from gnnxai.core.system.progress import progress
+from gnnxai.core.system.progress import progress, stop_with
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,15 +30,22 @@ def workers(device: torch.device) -> int:
     return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
 
 
+def _start_worker(stop: Event) -> None:
+    torch.set_num_threads(1)
+    stop_with(stop)
+
+
 def parallel_map(
     function: Callable[[T], R], items: Sequence[T], device: torch.device, label: str
 ) -> list[R]:
     threads, count = torch.get_num_threads(), min(workers(device), len(items))
     if count < 2:
         return [function(item) for item in (progress(items, label) if len(items) > 1 else items)]
-    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
+    stop = Event()
+    pool = ThreadPoolExecutor(count, initializer=_start_worker, initargs=(stop,))
     try:
         return list(progress(pool.map(function, items), label, len(items)))
     finally:
+        stop.set()  # after Ctrl-C or an error, nobody waits for the others' work
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
