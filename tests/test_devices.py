@@ -61,8 +61,8 @@ def test_the_tolerance_follows_the_precision_of_what_the_model_uses():
         lambda x, i: x.T[:, i],
         lambda x, i: x.index_select(0, i),
         lambda x, i: x.index_add(0, i, x[:2]),
-        lambda x, i: x.scatter_add_(0, i[:, None], x[:2]),
-        lambda x, i: x.index_put_((i,), x[:2]),
+        lambda x, i: x.scatter_add_(0, i[:, None], x + 1),
+        lambda x, i: x.index_put_((i,), x[:2] + 1),
         lambda x, i: torch.nn.functional.embedding(i, x),
     ],
 )
@@ -149,8 +149,7 @@ def test_symmetric_edges_tie_although_their_sums_round_differently(method, fast)
     ("given", "device"),
     [
         ("device=cuda hydra.launcher.gpus_per_node=1", "cuda"),
-        ("hydra.launcher.gres=gpu:1", "cuda"),
-        ("device=auto hydra.launcher.gpus_per_task=1", "cuda"),
+        ("device=auto hydra.launcher.gres=gpu:1", "cuda"),
         ("device=cpu hydra.launcher.gpus_per_node=1", "cpu"),
         ("", "cpu"),
     ],

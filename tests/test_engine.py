@@ -93,6 +93,12 @@ def test_weight_zero_equals_deletion(layer):
     close(target.predict(graph.keep(keep[graph.edge_rows])), expected)
 
 
+def test_unit_rows_may_be_changed_in_place():
+    x = torch.tensor([[3.0, -4]], requires_grad=True)
+    (slope,) = torch.autograd.grad(sparse.unit_rows(x, 1e-12).relu_().sum(), x)
+    close(slope, torch.tensor([[16, 12]]) / 125)
+
+
 def test_masking_is_not_deleting():
     class Mean(torch.nn.Module):
         def __init__(self):

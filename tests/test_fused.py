@@ -119,6 +119,8 @@ def test_random_stacks_give_pygs_outputs_and_mask_gradients(seed):
     bound = target.bind(graph, "weight", "readout", graph.edge_rows)
     close(bound(keep.float()).logits, by_pyg(model, deleted, torch.ones(int(keep.sum())))[rows])
     hooked = gnnxai.Target(model, target.task, fast=False)
+    if "max" in model.pools:  # twin nodes tie under this mask, and torch lets rounding pick one
+        hooked = target.having(unfused="a GPU")
     masks, x = (
         torch.stack([mask, mask.square()]),
         graph.attribute("x").repeat(2, 1).requires_grad_(),
@@ -152,9 +154,7 @@ class Weighted(nn.Module):
         self.first, self.second = conv(4, 5), conv(5, 2)
 
     def forward(self, data):
-        h = self.first(
-            data.x, data.edge_index, data.edge_attr[:, 0] if "slices" in data else data.w
-        )
+        h = self.first(data.x, data.edge_index, data.w)
         return self.second(h.tanh(), data.edge_index, data.w)
 
 
@@ -166,11 +166,11 @@ def test_given_weights_loops_and_parallel_edges(conv, meaning):
     data.edge_index = torch.cat([data.edge_index, torch.tensor([[2, 3, 3], [2, 5, 5]])], 1)
     data.w, data.edge_attr = torch.rand(33) + 0.1, None
     mask, found = torch.rand(33).requires_grad_(), []
-    for fast in (True, False):
-        target = gnnxai.Target(model, "node", fast=fast)
-        graph = prepared(target, data, range(20)).graph
-        bound = target.bind(graph, meaning, items=graph.edge_rows)
-        assert bool(bound.fused) == fast
+    target = gnnxai.Target(model, "node")
+    graph = prepared(target, data, range(20)).graph
+    for unfused in (None, "a GPU"):
+        bound = target.having(unfused=unfused).bind(graph, meaning, items=graph.edge_rows)
+        assert bool(bound.fused) != bool(unfused)
         close(bound().logits, model(data))
         out = bound(mask).logits
         found.append((out, torch.autograd.grad(out.sin().sum(), mask)[0]))

@@ -67,7 +67,7 @@ from test_fused import Stack, graphs
 targets = [gnnxai.Target(Stack(seed, True), "graph") for seed in range(8)]
 results = [gnnxai.explain(t, graphs(), gnnxai.explainers.IntegratedGradients()) for t in targets]
 assert {result.backend for result in results} == {"fused"}
-scores = torch.cat([result.scores / result.scores.abs().max() for result in results])
+scores = torch.cat([result.scores for result in results])
 """
 
 
@@ -75,9 +75,10 @@ scores = torch.cat([result.scores / result.scores.abs().max() for result in resu
 def test_a_processor_without_avx_gives_the_same_answers(tmp_path):
     here = {}
     exec(SCORES, here)
+    assert here["scores"].std() > 1e-3
     old = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"}
     code = f"{SCORES}\ntorch.save(scores, sys.argv[1])"
     command = [sys.executable, "-c", code, tmp_path / "scores.pt"]
     subprocess.run(command, env=os.environ | old, cwd=Path(__file__).parent, check=True)
     there = torch.load(tmp_path / "scores.pt", weights_only=True)
-    torch.testing.assert_close(there, here["scores"], atol=1e-4, rtol=0)
+    torch.testing.assert_close(there, here["scores"], atol=1e-6, rtol=1e-3)

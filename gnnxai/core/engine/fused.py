@@ -1,6 +1,6 @@
 """A program as one differentiable function of the mask, the inputs and the weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -28,9 +28,9 @@ def _array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().numpy()
 
 
-def _aligned(rows: int) -> np.ndarray:
+def _aligned(rows: int, make: Callable[..., Tensor] = torch.zeros) -> np.ndarray:
     """Rows that start at a cache line, which NumPy's need not."""
-    return torch.zeros(rows, LANES, dtype=torch.float32, device="cpu").numpy()
+    return make(rows, LANES, dtype=torch.float32, device="cpu").numpy()
 
 
 def _tables(leaves: list[Step], attribute: Any) -> tuple[Tensor, np.ndarray]:
@@ -118,7 +118,7 @@ class Fused:
         ops[:, [op.OUT, op.A]] = first[ops[:, [op.OUT, op.A]]]
         named = (ops[:, op.KIND, None] == (op.SPREAD_PAIRS, op.SHRINK, op.ACTIVATE)).any(1)
         ops[named, op.B] = first[ops[named, op.B]]
-        return ops, _aligned(2 * int(sizes.sum())).reshape(2, -1, LANES)
+        return ops, _aligned(2 * int(sizes.sum()), torch.empty).reshape(2, -1, LANES)
 
     def _rows(self, level: str) -> np.ndarray:
         """The rows in the store."""

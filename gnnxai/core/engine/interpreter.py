@@ -265,14 +265,15 @@ def _learn(m: Machine, at: Layout, i: int, table: Array, parameters: Array) -> N
             for n in range(rows):
                 _add(parameters, o[BIAS], _row(m.slopes, out + n))
         if o[KIND] == LINEAR and len(parameters):
-            for k in range(0, o[SIZE], 2):  # a padded column is read, and not stored
-                even = odd = _row(m.parameters, 0)
+            for k in range(0, o[SIZE], 4):  # padded columns are read, and not stored
+                first = second = third = fourth = _row(m.parameters, 0)
                 for n in range(rows):
                     up, given = _row(m.slopes, out + n), m.values[U(o[A] + n)]
-                    even, odd = even + up * given[U(k)], odd + up * given[U(k + 1)]
-                _add(parameters, o[WEIGHT] + k, even)
-                if k + 1 < o[SIZE]:
-                    _add(parameters, o[WEIGHT] + k + 1, odd)
+                    first, second = first + up * given[U(k)], second + up * given[U(k + 1)]
+                    third, fourth = third + up * given[U(k + 2)], fourth + up * given[U(k + 3)]
+                sums = first, second, third, fourth
+                for j in range(min(4, o[SIZE] - k)):
+                    _add(parameters, o[WEIGHT] + k + j, sums[j])
 
 
 @part

@@ -1,6 +1,6 @@
 """From a program's steps to the interpreter's instructions.
 
-The interpreter knows only slots: matrices of `LANES` columns, padded with zeros. A wider value is
+The interpreter knows only slots: matrices that are padded to `LANES` columns. A wider value is
 several slots, so concatenation is free. A slot is the sum of the instructions that write to it.
 """
 
@@ -26,7 +26,7 @@ from gnnxai.core.engine.program import (
 
 # Wider layers are bound by the matrix product, where torch is at least as fast.
 MAX_WIDTH = 128
-_ZEROS, _ONES = 0, 1  # the first rows of the parameters
+_ZEROS, _ONES = 0, 1  # the first rows of the parameters, and the first values of their sources
 
 
 class _Term(NamedTuple):
@@ -81,11 +81,11 @@ class _Lowering:
             self.code.sources.append(tensor)
         return self.starts[id(tensor)] + np.arange(tensor.numel()).reshape(tensor.shape)
 
-    def parameter(self, *matrices: np.ndarray) -> int:
+    def parameter(self, *matrices: np.ndarray, padding: int = _ZEROS) -> int:
         """The first row of these, padded and one after another."""
         first = sum(map(len, self.rows))
         for matrix in map(np.atleast_2d, matrices):
-            self.rows.append(np.zeros((len(matrix), LANES), np.int64))
+            self.rows.append(np.full((len(matrix), LANES), padding))
             self.rows[-1][:, : matrix.shape[1]] = matrix
         return first
 
@@ -180,7 +180,8 @@ class _Lowering:
             term = _Term(0, self.read(block))
             if kind in ("affine", "activation"):
                 rows = [self.columns(number, blocks)[place] for number in numbers]
-                term = term._replace(weight=self.parameter(*rows))
+                # Ones keep an activation finite in the columns that nothing reads.
+                term = term._replace(weight=self.parameter(*rows, padding=_ONES))
             if kind == "activation":
                 term = term._replace(kind=op.ACTIVATE, b=self.slot(block.level), size=step.code)
             elif kind == "spread":

@@ -52,7 +52,8 @@ class _Count(int):
 def _watch(name: str) -> None:
     def method(self: _Count, *others: Any) -> Any:
         self.tracer.reads_size()
-        return getattr(int, name)(self, *others)
+        found = getattr(int, name)(self, *others)
+        return self.tracer.count(found) if type(found) is int else found
 
     setattr(_Count, name, method)
 

@@ -55,9 +55,9 @@ def for_width(width: int) -> Kernels:
             scale[n] = np.float32(1) / max(np.sqrt(total(row * row)), np.float32(eps))
             store(out, n, row * scale[n])
 
-    def unit_rows_grad(out: Array, scale: Array, y: Array, grad: Array) -> None:
-        for n in range(len(y)):
-            row, upstream = load(y, n, width), load(grad, n, width)
+    def unit_rows_grad(out: Array, scale: Array, x: Array, grad: Array) -> None:
+        for n in range(len(x)):
+            row, upstream = load(x, n, width) * scale[n], load(grad, n, width)
             store(out, n, (upstream + row * -total(row * upstream)) * scale[n])
 
     loops: list[Kernel] = [product, sampled, pool_max, pool_max_grad, unit_rows, unit_rows_grad]

@@ -1,5 +1,6 @@
 """Operations on a flat axis that is cut into consecutive segments, one per instance."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,6 +15,12 @@ def owners(ptr: Tensor) -> Tensor:
 
 def spans(ptr: Tensor, index: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Lay the chosen segments end to end: their positions, new owners and new pointers."""
+    if ptr.is_cpu:  # NumPy repeats several times as fast
+        starts, ends = ptr.numpy()[index.numpy()], ptr.numpy()[index.numpy() + 1]
+        bounds = np.concatenate([[0], np.cumsum(ends - starts)])
+        places = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], ends - starts)
+        owned = np.repeat(np.arange(len(index)), ends - starts)
+        return torch.from_numpy(places), torch.from_numpy(owned), torch.from_numpy(bounds)
     counts = ptr[index + 1] - ptr[index]
     new_ptr = pointers(counts)
     owner = torch.repeat_interleave(counts)

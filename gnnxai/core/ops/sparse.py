@@ -93,15 +93,15 @@ class _UnitRows(Function):
     def forward(ctx: Any, x: Tensor, eps: float) -> Any:
         out, scale = x.new_empty(x.shape), x.new_empty(len(x))
         for_width(x.size(1)).unit_rows(out.numpy(), scale.numpy(), _array(x), eps)
-        ctx.save_for_backward(scale, out)
+        ctx.save_for_backward(scale, x)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Any:
-        scale, y = ctx.saved_tensors
-        out = y.new_empty(y.shape)
-        for_width(y.size(1)).unit_rows_grad(out.numpy(), *map(_array, (scale, y, grad)))
+        scale, x = ctx.saved_tensors
+        out = x.new_empty(x.shape)
+        for_width(x.size(1)).unit_rows_grad(out.numpy(), *map(_array, (scale, x, grad)))
         return out, None
 
 
