@@ -105,16 +105,16 @@ def per_instance(
 def masks(device: str) -> Iterator[Row]:
     graphs, fit = molecules(device)
     model, count, sample = fit(UserGCN(14, 2, pools=True)), len(graphs), graphs[::203]
-    for (name, method, baseline), goal in zip(LEARNERS, ("600×", "200×"), strict=True):
+    for (name, kind, baseline), goal in zip(LEARNERS, ("600×", "200×"), strict=True):
         work, theirs = (
-            ours(model, graphs, method(sparsity=Penalty())),
+            ours(model, graphs, kind(sparsity=Penalty())),
             partial(baseline, model, sample),
         )
         yield faster(name, PYG, *per_instance(work, theirs, len(sample)), goal)
         variants = {
-            "the budget": method(sparsity=Budget()),
-            "embedding alignment": method(sparsity=Penalty(), align=Embedding()),
-            "anchor alignment": method(sparsity=Penalty(), align=Anchor()),
+            "the budget": kind(sparsity=Budget()),
+            "embedding alignment": kind(sparsity=Penalty(), align=Embedding()),
+            "anchor alignment": kind(sparsity=Penalty(), align=Anchor()),
         }
         plain, *others = race(work, *(ours(model, graphs, m) for m in variants.values()), repeats=1)
         for label, seconds in zip(variants, others, strict=True):
@@ -138,7 +138,7 @@ def models(device: str) -> Iterator[Row]:
     def gin(a: int, b: int) -> GINConv:
         return GINConv(MLP([a, b, b], norm=None))
 
-    for name, model, step in (
+    for name, fresh, step in (
         ("GraphConv", UserGCN(14, 2, True, GraphConv), 1),
         ("SAGE", UserGCN(14, 2, True, SAGEConv), 1),
         ("GIN", UserGCN(14, 2, True, gin), 1),
@@ -148,7 +148,7 @@ def models(device: str) -> Iterator[Row]:
         ("GAT (not fused; 127 molecules)", UserGCN(14, 2, True, GATConv), 8),
         ("GCN of width 256 (not fused; 127 molecules)", UserGCN(14, 2, True, width=256), 8),
     ):
-        model = fit(model, epochs=2)
+        model = fit(fresh, epochs=2)
         work, theirs = ours(model, graphs[::step], method), partial(pyg_gnnexplainer, model, sample)
         times = per_instance(work, theirs, len(sample), repeats=2)
         yield faster(f"GNNExplainer, {name}", PYG, *times, "400×" * (step == 1))
@@ -162,8 +162,8 @@ def nodes(device: str) -> Iterator[Row]:
     else:
         tasks.append(("Cora", citations, list(range(0, 2708, 10)), ("", "")))
     for data, graph, chosen, goals in tasks:
-        model = UserGCN(graph.num_features, int(graph.y.max()) + 1, pools=False)
-        model, graph = trained(model, [graph], 100, device), graph.to(device)
+        fresh = UserGCN(graph.num_features, int(graph.y.max()) + 1, pools=False)
+        model, graph = trained(fresh, [graph], 100, device), graph.to(device)
         sample = chosen[:: len(chosen) // 2][:2]
         for (name, method, baseline), goal in zip(LEARNERS, goals, strict=True):
             work = ours(model, graph, method(sparsity=Penalty()), nodes=chosen)

@@ -93,7 +93,9 @@ def tune(given: Job, load: Loader) -> dict[str, Any]:
         log.info("Tuning %s by %s on %d instances.", ", ".join(trials[0]), by, len(ids))
         explainers = [job.changed(values).build_explainer() for values in trials]
         scores = _scores(explainers, target, instances, truth, seeds, by)
-        results = [{"values": v, "score": s} for v, s in zip(trials, scores, strict=True)]
+        results: list[dict[str, Any]] = [
+            {"values": v, "score": s} for v, s in zip(trials, scores, strict=True)
+        ]
         best = max(
             results, key=lambda trial: -math.inf if trial["score"] is None else trial["score"]
         )

@@ -13,7 +13,9 @@ from gnnxai.core.ops.activations import activate, just_below
 from gnnxai.core.ops.compiling import Array, bare, inlined, part
 from gnnxai.core.ops.simd import if_above, larger, load, store, total
 
-F, U, LANES = np.float32, np.uint64, 32
+F = np.float32
+U = np.uint64  # an index that Numba need not test for its sign
+LANES = 32
 # Whether the registers hold a product's fourth row. The sums are the same either way.
 ROOMY = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 

@@ -59,7 +59,7 @@ def trim(layer: MessagePassing, slot: Slot) -> None:
                     return crop.graph.edge_index
                 if not isinstance(value, Tensor) or not value.dim():
                     return value
-                if value is graph.cache.get(("input", "x")) and not value._version:
+                if not value._version and value is graph.cache.get(("input", "x")):
                     return crop.graph.model_input("x")
                 rows = {graph.num_nodes: crop.nodes, graph.num_edges: crop.edges}.get(len(value))
                 return value if rows is None else value.index_select(0, rows)

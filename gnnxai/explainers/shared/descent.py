@@ -142,13 +142,20 @@ class Descent:
     ) -> None:
         self.fused, self.rule = fused, rule
         size, none = getattr(rule, "size", 0), np.empty(0)
-        sizes = np.full(runs, size.values.numpy() if isinstance(size, PerRun) else size, F)
-        arrays = (
-            t.contiguous().numpy() for t in (instances.unit_ptr, instances.unit_size, classes)
+        self.plan = _Plan(
+            ptr=instances.unit_ptr.contiguous().numpy(),
+            edges=instances.unit_size.contiguous().numpy(),
+            classes=classes.contiguous().numpy(),
+            columns=fused.compiled.code.widths[0][0],
+            deletes=fused.deletes,
+            sizes=np.full(runs, size.values.numpy() if isinstance(size, PerRun) else size, F),
+            entropy=float(getattr(rule, "entropy", 0)),
+            shares=none,
+            removes=none,
+            rates=none,
+            weight_decay=0.0,
+            loss_weight=float(weight),
         )
-        settings = fused.compiled.code.widths[0][0], fused.deletes, sizes
-        entropy = float(getattr(rule, "entropy", 0))
-        self.plan = _Plan(*arrays, *settings, entropy, none, none, none, 0.0, float(weight))  # type: ignore[call-arg]
         self.heard = np.zeros((runs, len(instances)), F)
 
     @staticmethod
