@@ -268,6 +268,8 @@ def test_cuda(overrides, task):
             target, prepared(target, data, which.get("nodes")), overrides
         )
     assert all(values.is_cuda for values in found["cuda"])
+    again = explain_and_score(target, prepared(target, data, which.get("nodes")), overrides)
+    assert torch.equal(again[0], found["cuda"][0])
     if not any(name in overrides for name in ("gem", "rg_explainer", "pyg")):  # they sample on it
         torch.testing.assert_close(found["cuda"][0].cpu(), found["cpu"][0], atol=1e-2, rtol=1e-2)
 
