@@ -1,7 +1,6 @@
 """Local worker processes: one that dies fails one job, and none outlives the command."""
 
 import os
-import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -16,6 +15,8 @@ from filelock import FileLock
 from joblib import cpu_count, register_parallel_backend
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.parallel import BACKENDS, ThreadingBackend
+
+from gnnxai.__main__ import start_worker
 
 _ALIVE = "GNNXAI_COMMAND_LOCK"
 _GPUS = "CUDA_VISIBLE_DEVICES"
@@ -49,8 +50,7 @@ class _Separate(ThreadingBackend):
             if thread not in self.processes:
                 self.processes[thread] = ProcessPoolExecutor(
                     1,
-                    initializer=signal.signal,  # Ctrl-C is the command's to answer
-                    initargs=(signal.SIGINT, signal.SIG_IGN),
+                    initializer=start_worker,
                     env=self._environment(thread),
                 )
             process = self.processes[thread]

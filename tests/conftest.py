@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from gnnxai import cli
+from gnnxai.__main__ import load
 
+cli = load()
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", MPLBACKEND="Agg")
 torch.set_num_threads(1)
 

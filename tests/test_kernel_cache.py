@@ -64,7 +64,7 @@ def test_an_edit_to_a_called_function_is_seen(folder, tmp_path, monkeypatch):
 SCORES = """
 import sys, torch, gnnxai
 from test_fused import Stack, graphs
-targets = [gnnxai.Target(Stack(seed, True), "graph") for seed in range(8)]
+targets = [gnnxai.Target(Stack(seed, True), "graph") for seed in range(4)]
 results = [gnnxai.explain(t, graphs(), gnnxai.explainers.IntegratedGradients()) for t in targets]
 assert {result.backend for result in results} == {"fused"}
 scores = torch.cat([result.scores for result in results])

@@ -1,7 +1,7 @@
 """Statistics over arrays of paired differences."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 HOLDS, FAILS, OPEN = "holds", "does not hold", "inconclusive"
 
@@ -11,7 +11,7 @@ def interval(differences: np.ndarray) -> tuple[float, float, float]:
     mean = float(differences.mean())
     if len(differences) < 2:
         return mean, -np.inf, np.inf
-    half = stats.t.ppf(0.975, len(differences) - 1) * stats.sem(differences)
+    half = stdtrit(len(differences) - 1, 0.975) * differences.std(ddof=1) / len(differences) ** 0.5
     return mean, float(mean - half), float(mean + half)
 
 
