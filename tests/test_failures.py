@@ -4,14 +4,18 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 import pytest
+import torch
 from filelock import FileLock
 from test_cache import write
 from test_cli import FIXED, RUN, TINY
 
+from gnnxai.core.system.parallel import parallel_map
+from gnnxai.core.system.progress import progress
 from gnnxai.runner import data, job
 from gnnxai.runner.status import Status
 
@@ -112,3 +116,20 @@ def test_no_worker_outlives_the_command(number, tmp_path):
     assert len(list(tmp_path.glob("*.started"))) == 2
     if number != signal.SIGKILL:
         assert (process.returncode, printed.count("\n")) == (128 + number, 1)
+
+
+def test_a_failure_ends_the_other_threads_loops(two_threads):
+    started, steps = threading.Event(), []
+
+    def work(fails):
+        if fails:
+            started.wait()
+            raise KeyboardInterrupt
+        for step in progress(range(2000), "Fitting"):
+            started.set()
+            steps.append(step)
+            time.sleep(0.005)
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(work, [True, False], torch.device("cpu"), "Tuning")
+    assert 0 < len(steps) < 2000

@@ -21,6 +21,7 @@ from gnnxai.core.engine.engine import Engine
 from gnnxai.core.engine.learning import steady
 from gnnxai.core.graphs.collate import collate
 from gnnxai.core.running import run
+from gnnxai.core.system.storage import load_bundle, save_bundle
 from gnnxai.explainers.shared.side_by_side import side_by_side
 from gnnxai.models import GCN, GIN, KGNN, APPNPNet
 from gnnxai.models.base import Shape
@@ -355,3 +356,20 @@ def test_appnp_drops_edges_in_training():
     model = Net(lambda a, b: pyg.APPNP(2, 0.1, dropout=0.5), None).train()
     engine, graph = Engine(steady(model)), collate([random_graph(0, 20, 40)]).graph
     assert not torch.equal(engine(Call(graph)), engine(Call(graph)))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("node_rows", lambda rows: rows + 1, "node_rows is out of range"),
+        ("centre", lambda centre: centre.flip(0), "instances overlap"),
+        ("edge_index", lambda ends: torch.stack([ends[0].flip(0), ends[1]]), "instances overlap"),
+    ],
+)
+def test_a_file_cannot_point_the_kernel_outside_an_instance(name, change, cause, tmp_path):
+    target, path = gnnxai.Target(Net("gcn", None), "node"), tmp_path / "saved.npz"
+    gnnxai.explain(target, random_graph(0), ex.Random(), nodes=[0, 1]).save(path)
+    meta, tensors = load_bundle(path)
+    save_bundle(path, meta, tensors | {name: change(tensors[name])})
+    with pytest.raises(gnnxai.GnnxaiError, match=cause):
+        gnnxai.Explanation.load(path)

@@ -81,6 +81,14 @@ class _Network(NamedTuple):
         return torch.baddbmm(self.second_bias, self.second, hidden).squeeze(1), backward
 
 
+class _Piece(NamedTuple):
+    """A training batch, or as much of it as fits in one pass."""
+
+    objective: Objective
+    inputs: tuple[Tensor, Tensor | None]
+    batch_size: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class PGExplainer(MaskLearner):
     """Learns one network for all instances. Scores are its mask's values, in [0, 1].
@@ -148,18 +156,19 @@ class PGExplainer(MaskLearner):
         network = self._network(target, instances, seeds)
         # The batches are the same for every seed and epoch, so their constants are computed once.
         size = self.batch_size or min(MAX_BATCH, -(-len(instances) // STEPS_PER_EPOCH))
-        batches, distinct = [], tuple(dict.fromkeys(seeds))  # trials side by side repeat the seeds
+        pieces: list[_Piece] = []
+        batches, keys = [], [instances.unit_keys[:0]]
         for index in instances.keys.argsort(stable=True).tensor_split(-(-len(instances) // size)):
-            pieces = []
+            start = len(pieces)
             for run in pack(instances.graph.costs[index] * len(seeds), MAX_PIECE):
-                part = instances.select(index[run])
+                part, wanted = instances.select(index[run]), classes[index[run]]
                 if part.num_units:
-                    objective = Objective(
-                        method, target, part, classes[index[run]], len(seeds), meaning
-                    )
-                    keys = seed_keys(part.unit_keys, distinct)
-                    pieces.append((objective, network.inputs(target, part), keys, len(index)))
-            batches.append(pieces)
+                    objective = Objective(method, target, part, wanted, len(seeds), meaning)
+                    pieces.append(_Piece(objective, network.inputs(target, part), len(index)))
+                    keys.append(part.unit_keys)
+            batches.append(range(start, len(pieces)))
+        # Trials side by side repeat the seeds, and so the noise.
+        draws = seed_keys(torch.cat(keys), tuple(dict.fromkeys(seeds)))
 
         lr = 0.003 if self.lr is None else self.lr
         optimiser = Adam(network[2:], lr, self.weight_decay)
@@ -167,18 +176,19 @@ class PGExplainer(MaskLearner):
         order, step = np.random.default_rng(0), 0
         for epoch in progress(range(self.epochs), "Fitting PGExplainer"):
             temperature = first * (last / first) ** (epoch / max(1, self.epochs - 1))
+            noise = uniform(draws, epoch).logit_().split([*map(len, keys[1:])] or [0], dim=1)
             for number in order.permutation(len(batches)):
-                for objective, inputs, keys, count in batches[number]:
-                    noise = uniform(keys, epoch).logit()
+                for place in batches[number]:
+                    objective, inputs, count = pieces[place]
                     logits, backward = network(*inputs)
-                    logits.view(-1, *noise.shape).add_(noise).div_(temperature)
+                    logits.view(-1, *noise[place].shape).add_(noise[place]).div_(temperature)
                     backward(objective.gradient(logits, step) / (temperature * count))
                 optimiser.step()
                 step += 1
         assert method.fit_record is not None
         warnings = method.fit_record.warnings
         # An instance that gave no gradient is still scored by what the others taught.
-        if all(piece[0].unreached().all() for pieces in batches for piece in pieces):
+        if all(piece.objective.unreached().all() for piece in pieces):
             everywhere = {Doubt.UNREACHED: torch.ones_like(instances.ids, dtype=torch.bool)}
             warnings += tuple(doubts.warnings(everywhere, instances, seeds))
         weights = {name: tensor.detach() for name, tensor in network._asdict().items()}
@@ -197,4 +207,4 @@ class PGExplainer(MaskLearner):
             logits = network(*network.inputs(target, part))[0][rows] / last
             return Scores(torch.stack([self.rule.scores(row, part) for row in logits]))
 
-        return in_chunks(score, instances, classes, -(-len(fit.seeds) // 5))
+        return in_chunks(score, instances, classes, len(fit.seeds))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 
 class Adam:
@@ -17,18 +16,20 @@ class Adam:
     def step(self) -> None:
         """Move the weights that have a gradient, and clear the gradients."""
         moved = [i for i, weight in enumerate(self.weights) if weight.grad is not None]
+        if not moved:
+            return
         weights, first, second, steps = (
             [group[i] for i in moved] for group in (self.weights, *self.moments, self.steps)
         )
         gradients = [weight.grad for weight in weights if weight.grad is not None]
-        adam(
+        torch._foreach_add_(steps, 1)
+        torch._fused_adam_(
             *(weights, gradients, first, second, [], steps),
-            fused=True,
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
-            lr=self.lr,
-            weight_decay=self.weight_decay,
+            lr=float(self.lr),
+            weight_decay=float(self.weight_decay),
             eps=1e-8,
             maximize=False,
         )
