@@ -189,13 +189,13 @@ def test_wandb_gets_one_run_per_job(gnnxai_command, monkeypatch, tmp_path):
 
     for name in ("WANDB_CACHE_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
-    runs, finish = [], wandb.Run.__exit__
+    runs, finish = [], wandb.sdk.wandb_run.Run.__exit__
 
     def watched(run, *error):
         runs.append((run.id, run.group, run.config.as_dict(), dict(run.summary)))
         return finish(run, *error)
 
-    monkeypatch.setattr(wandb.Run, "__exit__", watched)
+    monkeypatch.setattr(wandb.sdk.wandb_run.Run, "__exit__", watched)
     code, _ = gnnxai_command(
         "-m", *TINY, "explainer=sa,ig", "logger=wandb", "logger.mode=offline", "hydra.sweep.dir=out"
     )
@@ -228,13 +228,13 @@ def test_a_failed_job_gets_a_failed_wandb_run(gnnxai_command, monkeypatch, tmp_p
 
     for name in ("WANDB_CACHE_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
-    ends, finish = [], wandb.Run.finish
+    ends, finish = [], wandb.sdk.wandb_run.Run.finish
 
     def watched(run, exit_code=None):
         ends.append((exit_code, run.summary["error"]))
         return finish(run, exit_code)
 
-    monkeypatch.setattr(wandb.Run, "finish", watched)
+    monkeypatch.setattr(wandb.sdk.wandb_run.Run, "finish", watched)
     code, _ = gnnxai_command(*TINY, "max_edges=5", "logger=wandb", "logger.mode=offline")
     wandb.teardown()
     assert (code, ends) == (2, [(1, "max_edges applies to graph tasks only.")])
