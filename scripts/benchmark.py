@@ -279,7 +279,10 @@ def main() -> None:
     torch.manual_seed(0)
     print(f"{provenance()['hardware']}; {torch.get_num_threads()} threads; {arguments.device}\n")
     chosen = arguments.parts or [name for name in (*parts, "memory") if name != "release"]
-    rows = [row for name in chosen if name in parts for row in parts[name](arguments.device)]
+    rows = []
+    for row in (row for name in chosen if name in parts for row in parts[name](arguments.device)):
+        print(f"{row[0]}: {row[4]}", file=sys.stderr)
+        rows.append(row)
     print(Table(["Work", "Beside", "Ours (ms)", "Other (ms)", "Ratio", "Goal"], rows).markdown())
     if "memory" in chosen and sys.platform == "linux":
         with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
