@@ -30,6 +30,7 @@ from benchmark_baselines import (
 from benchmark_release import against_release
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import MLP, GATConv, GCNConv, GINConv, GraphConv, SAGEConv
+from torch_geometric.utils import to_undirected
 
 import gnnxai
 from gnnxai.align import Anchor, Embedding
@@ -64,19 +65,17 @@ def race(*works: Callable[[], object], repeats: int = 3) -> list[float]:
     return [statistics.median(found[1:]) for found in times]
 
 
+def factor(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
+
+
 def faster(work: str, beside: str, ours: float, theirs: float, goal: str = "") -> Row:
-    return [
-        work,
-        beside,
-        f"{ours * 1e3:,.2f}",
-        f"{theirs * 1e3:,.2f}",
-        f"{theirs / ours:.3g}× faster",
-        goal,
-    ]
+    times = f"{ours * 1e3:,.2f}", f"{theirs * 1e3:,.2f}"
+    return [work, beside, *times, f"{factor(theirs / ours)} faster", goal]
 
 
 def slower(work: str, beside: str, ours: float, theirs: float, goal: str = "") -> Row:
-    return [*faster(work, beside, ours, theirs)[:4], f"{ours / theirs:.3g}× the time", goal]
+    return [*faster(work, beside, ours, theirs)[:4], f"{factor(ours / theirs)} the time", goal]
 
 
 def ours(
@@ -213,7 +212,7 @@ def scaling(device: str) -> Iterator[Row]:
 
     def neighbourhoods(edges: int) -> Callable[[], object]:
         pairs = torch.randint(edges // 4, (2, edges // 2))
-        graph = Data(x=torch.randn(edges // 4, 10), edge_index=torch.cat([pairs, pairs.flip(0)], 1))
+        graph = Data(x=torch.randn(edges // 4, 10), edge_index=to_undirected(pairs))
         gnnxai.explain(target, graph, method, nodes=[0])
         index = Neighbourhoods(collate([graph], device=device), both_ways=False)
         return lambda: run(target, index.cut(range(100), 3, "incoming"), method, (0,))
