@@ -1,5 +1,6 @@
 """Alignment by distances to anchors: the centres of the data's clusters of embeddings."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -46,8 +47,10 @@ def _search(distances: np.ndarray, wanted: int) -> tuple[int, float, int]:
 
 def find_anchors(points: Tensor, wanted: int) -> tuple[Tensor, str | None]:
     """About `wanted` DBSCAN centres, and a note if k-means had to stand in."""
+    state = random.getstate()  # this import is slow, and draws from the user's generator
     from sklearn.cluster import DBSCAN, KMeans
 
+    random.setstate(state)
     sample = points.double().cpu().numpy().round(5)
     sample = sample[np.sort(np.random.default_rng(0).permutation(len(sample))[:MAX_POINTS])]
     rows = torch.from_numpy(sample)
