@@ -68,7 +68,8 @@ def against_release() -> Iterator[tuple[str, float, float, str]]:
         trees = ROOT, Path(folder)
         for model in UNFUSED:
             for task in ("graph", "node"):
-                ours, theirs = (float(_run(tree, __file__, model, task)[1]) for tree in trees)
+                turns = [float(_run(tree, __file__, model, task)[1]) for tree in trees * 3]
+                ours, theirs = min(turns[::2]), min(turns[1::2])
                 yield f"GNNExplainer, {model}, {task}s", ours, theirs, "1×"
         for name, given in COMMANDS.items():
             for tree in trees:  # compiles the kernels
