@@ -21,7 +21,7 @@ def close(a, b, tolerance=1e-5):
 
 @pytest.mark.parametrize("pool", ["mean", "max"])
 @pytest.mark.parametrize(
-    "layer", ["gcn", "gcn_no_loops", "graphconv", "sage", "gin", "gine", "appnp", "gat"]
+    "layer", ["gcn", "gcn_no_loops", "graphconv", "sage", "gin", "gine", "appnp", "gat", "gatv2"]
 )
 def test_outputs_and_mask_gradients_equal_pygs(layer, pool):
     model, data = Net(layer, pool).eval(), graphs()
@@ -40,7 +40,7 @@ def test_outputs_and_mask_gradients_equal_pygs(layer, pool):
 
 
 @pytest.mark.parametrize("meaning", ["message", "weight"])
-@pytest.mark.parametrize("layer", ["gcn", "sage", "appnp", "gine", "graphconv"])
+@pytest.mark.parametrize("layer", ["gcn", "sage", "appnp", "gine", "graphconv", "gat", "gatv2"])
 def test_fast_path_equals_the_hook_with_loops_and_parallel_edges(layer, meaning):
     data = random_graph(1, directed=True)
     extra = torch.cat([torch.tensor([[2], [2]]), data.edge_index[:, :1]], dim=1)
@@ -58,7 +58,17 @@ def test_fast_path_equals_the_hook_with_loops_and_parallel_edges(layer, meaning)
         close(found[0][0], target.run(prepared(target, [data]).graph, mask, "message").logits)
 
 
-@pytest.mark.parametrize("width", [1, 7, 20, 64])
+def test_attention_with_a_hook_on_its_messages_takes_pygs_layers():
+    model, data = Net("gat"), random_graph(1)
+    for layer in model.convs:
+        layer.register_message_forward_hook(lambda _, __, messages: messages.tanh())
+    target = gnnxai.Target(model, "graph")
+    graph = prepared(target, [data]).graph
+    assert not target.traits.fast
+    close(target.run(graph, torch.ones(data.num_edges)).logits, stock(model, data))
+
+
+@pytest.mark.parametrize("width", [1, 7, 20, 64, 521, 768])
 def test_kernels_equal_torch_also_at_ties(width):
     generator = torch.Generator().manual_seed(width)
     x = torch.randint(1, 4, (12, width), generator=generator).float()

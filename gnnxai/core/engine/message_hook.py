@@ -22,6 +22,12 @@ def mean_scale(weight: Tensor, dest: Tensor, nodes: int) -> Tensor:
     return total(weight, dest, nodes).clamp(min=1).reciprocal().index_select(0, dest)
 
 
+def attention_scale(attention: Tensor, mask: Tensor, dest: Tensor, nodes: int) -> Tensor:
+    """Per edge and head, the mask over the attention that its destination keeps."""
+    kept = total(attention.T * mask, dest, nodes).clamp(min=1e-12)
+    return (mask / kept[..., dest]).T
+
+
 def _match(call: Call, edge_index: Tensor) -> Tensor:
     """For each edge that a layer sees, its position among ours; `num_edges` for an added loop."""
     graph = call.graph
@@ -53,7 +59,7 @@ def _match(call: Call, edge_index: Tensor) -> Tensor:
     return found
 
 
-def _layer_mask(call: Call, layer: MessagePassing, edge_index: Any) -> Tensor:
+def layer_mask(call: Call, layer: MessagePassing, edge_index: Any) -> Tensor:
     """The mask in the layer's own edge order, however the model has sorted or extended it."""
     assert call.mask is not None
     if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
@@ -93,7 +99,7 @@ class MessageMask:
         if call.mask is None or call.meaning != "weight":
             return self.layer_forward(*args, **kwargs)
         bound = self.signature.bind(*args, **kwargs)
-        mask = _layer_mask(call, self.layer, bound.arguments["edge_index"])
+        mask = layer_mask(call, self.layer, bound.arguments["edge_index"])
         given = bound.arguments.get("edge_weight")
         bound.arguments["edge_weight"] = mask if given is None else given * mask
         self.weighted = True
@@ -107,7 +113,7 @@ class MessageMask:
         call.reverses |= not forwards
         self.pending, self.applied = None, False
         if call.mask is not None and not self.weighted:
-            mask = _layer_mask(call, self.layer, edge_index)
+            mask = layer_mask(call, self.layer, edge_index)
             self.pending = mask, edge_index[int(forwards)], kwargs.get("alpha")
         out = self.layer_propagate(edge_index, *args, **kwargs)
         if self.pending is not None:
@@ -128,8 +134,7 @@ class MessageMask:
         if self.slot.call.meaning == "weight":
             attention = getattr(layer, "_alpha", None) if attention is None else attention
             if isinstance(attention, Tensor) and attention.shape == messages.shape[:-1]:
-                kept = total((attention.T * mask), dest, nodes).clamp(min=1e-12)
-                return messages * (mask / kept[..., dest]).T.unsqueeze(-1)
+                return messages * attention_scale(attention, mask, dest, nodes).unsqueeze(-1)
             if layer.aggr == "mean":
                 count = mean_scale(torch.ones_like(mask), dest, nodes)
                 mask = mask * mean_scale(mask, dest, nodes) / count

@@ -6,14 +6,23 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import DisableTorchFunction
-from torch_geometric.nn import APPNP, GCNConv, GINConv, GINEConv, GraphConv, SAGEConv
+from torch_geometric.nn import (
+    APPNP,
+    GATConv,
+    GATv2Conv,
+    GCNConv,
+    GINConv,
+    GINEConv,
+    GraphConv,
+    SAGEConv,
+)
 from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import Call, Slot
-from gnnxai.core.engine.message_hook import mean_scale
+from gnnxai.core.engine.message_hook import attention_scale, layer_mask, mean_scale
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.ops.segments import total
-from gnnxai.core.ops.sparse import product
+from gnnxai.core.ops.sparse import by_heads, product
 
 Weighted = tuple[Tensor, Tensor, Tensor]  # weight, source, destination
 
@@ -163,6 +172,31 @@ def _plain_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
     return propagate
 
 
+def _attending_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
+    original = layer.propagate
+
+    def propagate(edge_index: Any, size: Any = None, **given: Any) -> Tensor:
+        call, nodes, alpha = slot.call, slot.call.graph.num_nodes, given["alpha"]
+        x, other = given["x"]
+        square = size is None and other is not None and len(x) == len(other) == nodes
+        listed = isinstance(edge_index, Tensor) and edge_index.layout == torch.strided
+        # Without a mask, the gradient may be DeepLIFT's, which must see the product of two factors.
+        if not (square and listed) or (call.mask is None and alpha.requires_grad):
+            return original(edge_index, size=size, **given)
+        with DisableTorchFunction():
+            source, dest = edge_index.long()
+            if call.mask is not None:
+                mask = layer_mask(call, layer, edge_index).to(x.dtype)
+                weighs = call.meaning == "weight"
+                scale = attention_scale(alpha, mask, dest, nodes) if weighs else mask[:, None]
+                alpha = alpha * scale
+            out = by_heads(x, alpha, source, dest, nodes)
+        call.steps.append((edge_index, out.grad_fn))
+        return out
+
+    return propagate
+
+
 def accelerate(layer: MessagePassing, slot: Slot) -> None:
     if layer.flow != "source_to_target" or layer.aggr not in ("add", "sum", "mean"):
         return
@@ -170,3 +204,5 @@ def accelerate(layer: MessagePassing, slot: Slot) -> None:
         layer.forward = _normalising_forward(layer, slot)
     elif type(layer) in (GraphConv, SAGEConv, GINConv, GINEConv):
         layer.propagate = _plain_propagate(layer, slot)
+    elif type(layer) in (GATConv, GATv2Conv) and layer.aggr != "mean":
+        layer.propagate = _attending_propagate(layer, slot)

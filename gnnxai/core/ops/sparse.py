@@ -19,6 +19,18 @@ def _array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().numpy()
 
 
+def _pieces(x: Tensor) -> int:
+    """Into how many equal rows of a kernel's width each wider row divides, or 1."""
+    width = x.size(1)
+    counts = range(2, width // 64 + 1) if width > MAX_WIDTH else ()
+    return next((n for n in counts if width % n == 0 and compiled(x[:, : width // n])), 1)
+
+
+def _spread(index: Tensor, pieces: int) -> Tensor:
+    """The same rows, once each is so many rows."""
+    return (index[:, None] * pieces + torch.arange(pieces, device=index.device)).flatten()
+
+
 class _Product(Function):
     """The weights' gradient is a dense product sampled at the edges; no message is stored."""
 
@@ -54,8 +66,19 @@ def product(x: Tensor, weight: Tensor, source: Tensor, dest: Tensor, rows: int) 
     weight = weight.to(x.dtype)
     if compiled(x):
         return _Product.apply(x, weight, source.contiguous(), dest.contiguous(), rows)
+    if (pieces := _pieces(x)) > 1:
+        weights = weight[:, None].expand(-1, pieces)
+        return by_heads(x.unflatten(1, (pieces, -1)), weights, source, dest, rows).flatten(1)
     messages = x.index_select(0, source) * weight[:, None]
     return x.new_zeros(rows, x.size(1)).index_add(0, dest, messages)
+
+
+def by_heads(x: Tensor, weight: Tensor, source: Tensor, dest: Tensor, rows: int) -> Tensor:
+    """`product` for `x` of `[nodes, heads, width]` and `weight` of `[edges, heads]`."""
+    heads = x.size(1)
+    ends = _spread(source, heads), _spread(dest, heads)
+    out = product(x.flatten(0, 1), weight.flatten(), *ends, rows * heads)
+    return out.unflatten(0, (rows, heads))
 
 
 class _PoolMax(Function):
@@ -80,6 +103,9 @@ def segment_max(x: Tensor, batch: Tensor, rows: int) -> Tensor:
     """The maximum of each member's rows. Maxima equal up to rounding share the gradient."""
     if compiled(x):
         return _PoolMax.apply(x, batch, rows)
+    if (pieces := _pieces(x)) > 1:
+        narrow = x.reshape(-1, x.size(1) // pieces)
+        return _PoolMax.apply(narrow, _spread(batch, pieces), rows * pieces).view(rows, x.size(1))
     empty = x.new_full((rows, x.size(1)), -torch.inf)
     best = empty.scatter_reduce(0, batch[:, None].expand_as(x), x.detach(), "amax")
     wins = (x >= (best - TIE * best.abs()).index_select(0, batch)).to(x.dtype)
