@@ -122,10 +122,9 @@ def test_random_stacks_give_pygs_outputs_and_mask_gradients(seed):
     hooked = gnnxai.Target(model, target.task, fast=False)
     if "max" in model.pools:  # twin nodes tie under this mask, and torch lets rounding pick one
         hooked = target.having(unfused="a GPU")
-    masks, x = (
-        torch.stack([mask, mask.square()]),
-        graph.attribute("x").repeat(2, 1).requires_grad_(),
-    )
+    # Renormalising divides a gradient's rounding error by the mask, so that stays clear of zero.
+    masks = torch.stack([mask, mask.square()]) * 0.99 + 0.01
+    x = graph.attribute("x").repeat(2, 1).requires_grad_()
     for replaced in (None, {"x": x}):
         found = []
         for run_ in (bound, hooked.bind(graph, "weight", "readout", graph.edge_rows)):
