@@ -64,6 +64,8 @@ class Stack(nn.Module):
         for _ in range(draw.randint(1, 3)):
             new = draw.choice([width, 1, 7, 20, 32, 33, 70])
             self.convs.append(draw.choice(CONVS)(width, new))
+            if new == 1 and isinstance(self.convs[-1], pyg.SAGEConv):
+                self.convs[-1].normalize = False  # a sign, whose gradient is only rounding
             new = width if isinstance(self.convs[-1], pyg.APPNP) else new
             norm = nn.BatchNorm1d(new) if draw.random() < 0.4 else nn.Dropout()
             self.after.append(nn.Sequential(norm, draw.choice(ACTIVATIONS)()))
