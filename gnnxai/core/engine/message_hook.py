@@ -13,6 +13,11 @@ from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import UnsupportedError
 
 
+def is_edge_list(edge_index: Any) -> bool:
+    """Whether a layer's edges are a `[2, edges]` tensor, and not a sparse matrix."""
+    return isinstance(edge_index, Tensor) and edge_index.layout == torch.strided
+
+
 def mean_scale(weight: Tensor, dest: Tensor, nodes: int) -> Tensor:
     """Per edge, one over its destination's total weight.
 
@@ -62,7 +67,7 @@ def _match(call: Call, edge_index: Tensor) -> Tensor:
 def layer_mask(call: Call, layer: MessagePassing, edge_index: Any) -> Tensor:
     """The mask in the layer's own edge order, however the model has sorted or extended it."""
     assert call.mask is not None
-    if not isinstance(edge_index, Tensor) or edge_index.layout != torch.strided:
+    if not is_edge_list(edge_index):
         raise UnsupportedError("it passes messages through a sparse matrix")
     mask = call.mask
     if edge_index is not call.graph.edge_index:

@@ -19,7 +19,7 @@ from torch_geometric.nn import (
 from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import Call, Slot
-from gnnxai.core.engine.message_hook import attention_scale, layer_mask, mean_scale
+from gnnxai.core.engine.message_hook import attention_scale, is_edge_list, layer_mask, mean_scale
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.ops.segments import total
 from gnnxai.core.ops.sparse import by_heads, product
@@ -179,9 +179,8 @@ def _attending_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
         call, nodes, alpha = slot.call, slot.call.graph.num_nodes, given["alpha"]
         x, other = given["x"]
         square = size is None and other is not None and len(x) == len(other) == nodes
-        listed = isinstance(edge_index, Tensor) and edge_index.layout == torch.strided
         # Without a mask, the gradient may be DeepLIFT's, which must see the product of two factors.
-        if not (square and listed) or (call.mask is None and alpha.requires_grad):
+        if not (square and is_edge_list(edge_index)) or (call.mask is None and alpha.requires_grad):
             return original(edge_index, size=size, **given)
         with DisableTorchFunction():
             source, dest = edge_index.long()
