@@ -13,6 +13,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from gnnxai.core.engine.call import MEANINGS, Call
+from gnnxai.core.engine.message_hook import is_edge_list
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
@@ -125,7 +126,7 @@ def _deletion(target: Target, graph: Graph, expected: Tensor, reads_edges: bool)
         out = target.rows(target.engine(call), graph)
     except FAILURES as error:
         return {"no_deletion": str(error)}
-    own = [e for e, _ in call.steps if not isinstance(e, Tensor) or e.layout != torch.strided]
+    own = [e for e, _ in call.steps if not is_edge_list(e)]
     keeps_edges = not own and any((e[0] != e[1]).any() for e, _ in call.steps)
     if close(out, expected, UNCHANGED) and (keeps_edges or not reads_edges):
         raise UnsupportedError(
