@@ -13,6 +13,9 @@ import gnnxai
 from gnnxai import explainers as ex
 from gnnxai.datasets.base import undirected
 from gnnxai.explainers.gem import distill
+from gnnxai.explainers.same_class import SameClass
+from gnnxai.explainers.shared import peers
+from gnnxai.explainers.shared.features import embeddings
 from gnnxai.explainers.shared.trials import leave_one_out
 from gnnxai.sparsity import Budget, Penalty
 
@@ -213,3 +216,43 @@ def test_prior_by_hand():
     assert nearness.scores[0, ::2].tolist() == [1 / 2, 1 / 2, 1 / 4]
     with pytest.raises(gnnxai.GnnxaiError, match="undefined"):
         gnnxai.explain(gnnxai.Target(Net(), "graph"), graphs(), ex.Prior())
+
+
+def test_learned_explainers_read_the_whole_graphs_embeddings_at_a_crops_border():
+    graph, target = random_graph(0, 40, 45), gnnxai.Target(Net(pool=None), "node")
+    instances = prepared(target, graph, [3, 7, 20])
+    everything = prepared(target, graph, range(40))
+    for model in (target, target.reinitialised(0)):
+        # Each node is exact as the centre of its own instance.
+        exact = torch.cat(model.run(everything.graph).embeddings, 1)[everything.graph.centre]
+        cropped = torch.cat(model.run(instances.graph).embeddings, 1)
+        scored = instances.candidate_nodes
+        assert not torch.allclose(cropped[scored], exact[instances.node_ids][scored], atol=1e-3)
+        torch.testing.assert_close(embeddings(model, instances), exact[instances.node_ids])
+
+
+def test_the_same_class_rule_marks_edges_between_nodes_of_the_centres_class():
+    graph, model = random_graph(0, 40, 60), Net(pool=None)
+    model.head.bias.data -= model(graph.x, graph.edge_index).mean(0).detach()
+    predicted = model(graph.x, graph.edge_index).argmax(1)
+    one = gnnxai.explain(gnnxai.Target(model, "node"), graph, SameClass(), nodes=[3])
+    expected = (predicted[graph.edge_index[:, one.edge_ids]] == predicted[3]).all(0)
+    assert 0 < expected.sum() < len(expected)
+    assert one.scores[0].tolist() == expected.tolist()
+    with pytest.raises(gnnxai.UnsupportedError, match="nodes only"):
+        explain(Net(), graph, SameClass())
+
+
+def test_peers_are_other_nodes_of_the_same_predicted_classes(monkeypatch):
+    graph, model = random_graph(0, 40, 60), Net(pool=None)
+    model.head.bias.data -= model(graph.x, graph.edge_index).mean(0).detach()
+    predicted, target = model(graph.x, graph.edge_index).argmax(1), gnnxai.Target(model, "node")
+    instances, asked = prepared(target, graph, [3]), (predicted[[3]] + 1) % 3
+    alike = (predicted == predicted[3]).nonzero()[:, 0].tolist()
+    wider, classes = peers.with_peers(target, instances, asked, 256)
+    assert (wider.ids[0], sorted(wider.ids.tolist())) == (3, alike)
+    assert classes.tolist() == asked.tolist() * len(alike)
+    torch.testing.assert_close(target.outputs(wider), model(graph.x, graph.edge_index)[wider.ids])
+    assert len(peers.with_peers(target, instances, asked, 2)[0]) == 3 < len(alike)
+    monkeypatch.setattr(peers, "MAX_EDGES", int(instances.costs.sum()) + 1)
+    assert 1 < len(peers.with_peers(target, instances, asked, 256)[0]) < len(alike)

@@ -171,12 +171,13 @@ def test_cluster_screening_is_algorithm_2(clusters):
     model, graph, method = (
         Net("gin"),
         random_graph(0, 10, 14),
-        ClusterScreening(clusters=clusters, steps=20),
+        ClusterScreening(clusters=clusters, steps=20, rank="equation6"),
     )
     one = gnnxai.explain(gnnxai.Target(model, "graph"), [graph], method, directed=True)
     x = method.assign(one.instances, 0)
     first, second = x.argmax(1)[graph.edge_index]
     h, keep = torch.zeros(clusters, clusters), torch.zeros(graph.num_edges, dtype=torch.bool)
+    order = []
     while not keep.all():
         cells = set(zip(first[~keep].tolist(), second[~keep].tolist(), strict=True))
         masks = {(a, b): keep | ((first == a) & (second == b)) for a, b in cells}
@@ -186,9 +187,14 @@ def test_cluster_screening_is_algorithm_2(clusters):
         best = max(values, key=values.get)
         h[best] = values[best] - log_p(model, graph, keep, int(one.classes), True)
         keep = masks[best]
+        order.append(best)
     torch.testing.assert_close(
         one.scores[0], (x @ h)[graph.edge_index].prod(0).sum(1), atol=1e-4, rtol=1e-3
     )
+    usual = ClusterScreening(clusters=clusters, steps=20)
+    found = gnnxai.explain(gnnxai.Target(model, "graph"), [graph], usual, directed=True).scores[0]
+    places = [order.index(cell) for cell in zip(first.tolist(), second.tolist(), strict=True)]
+    assert found.tolist() == pytest.approx([1 - place / len(order) for place in places])
 
 
 def test_a_tie_favours_no_position():

@@ -5,3 +5,4 @@ steps: 150
 lr: 0.1
 normalize_link: false
 drop_isolated: true
+rank: order # or equation6, as printed

@@ -36,7 +36,7 @@ def diffpool_loss(logits: Tensor, graph: Graph, normalize: bool) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterScreening(Explainer):
-    """An edge scores z_u · z_v, with Z = XH. Its `effects` entry is its super-edge's effect.
+    """An edge scores as its super-edge does. Its `effects` entry is that super-edge's effect.
 
     Args:
         clusters: The groups of nodes, between which the super-edges run.
@@ -45,6 +45,8 @@ class ClusterScreening(Explainer):
         normalize_link: Divide DiffPool's link loss by N², as PyG and the authors' code do.
             On a large graph the entropy term then outweighs it.
         drop_isolated: Whether a subgraph loses the nodes that lost their last edge.
+        rank: "order" ranks super-edges as they were chosen. "equation6" is the paper's z_u · z_v
+            with Z = XH, which loses the sign of an effect.
     """
 
     deletes_edges: ClassVar[bool] = True
@@ -54,11 +56,13 @@ class ClusterScreening(Explainer):
     lr: float = 0.1
     normalize_link: bool = False
     drop_isolated: bool = True
+    rank: str = "order"
 
     def __post_init__(self) -> None:
         require_count("clusters", self.clusters)
         require_count("steps", self.steps)
         require_number("lr", self.lr)
+        require_choice("rank", self.rank, ("order", "equation6"))
         for name in ("normalize_link", "drop_isolated"):
             require_choice(name, getattr(self, name), (True, False))
 
@@ -90,6 +94,8 @@ class ClusterScreening(Explainer):
         found = screen(target, trial, ptr, part.keys[owner] + cells % size**2, classes)
 
         effects = found.effects[group]
+        if self.rank == "order":
+            return Scores(found.scores[group][None], effects[None])
         h = soft.new_zeros(len(part), size, size)
         h[part.unit_owner[tied], second[tied], first[tied]] = effects[tied]
         h[part.unit_owner, first, second] = effects

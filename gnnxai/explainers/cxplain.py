@@ -8,12 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gnnxai.core.explainer import in_chunks
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import built
 from gnnxai.core.ops.segments import log_softmax, total
-from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import require_count, require_number
 from gnnxai.explainers.shared.features import column_scale, embeddings, end_features, graph_means
 from gnnxai.explainers.shared.learned import Learned, descend, shuffled
@@ -23,7 +21,7 @@ from gnnxai.explainers.shared.trials import leave_one_out
 def _inputs(target: Target, instances: Instances, classes: Tensor) -> Tensor:
     """Per unit: the target's embeddings of its ends and of its instance, and the class."""
     graph = instances.graph
-    h = embeddings(target, graph)
+    h = embeddings(target, instances)
     whole = graph_means(h, graph) if graph.centre is None else h[graph.centre]
     if not target.regression:
         count = target.predict(graph.take(classes.new_zeros(1))[0]).size(1)
@@ -76,9 +74,8 @@ class CXPlain(Learned):
     def trainer(
         self, target: Target, instances: Instances, classes: Tensor
     ) -> Callable[[], nn.Module]:
-        found = in_chunks(lambda *c: Scores(leave_one_out(target, *c)[None]), instances, classes)
         owner, count = instances.unit_owner, len(instances)
-        rises = found.units[0].clamp(min=0)
+        rises = leave_one_out(target, instances, classes).clamp(min=0)
         shares = (rises / total(rises, owner, count)[owner].clamp(min=1e-300)).float()
         inputs = _inputs(target, instances, classes)
 

@@ -37,7 +37,7 @@ class GNNExplainer(MaskLearner):
             renormalises, so that 0 equals deletion. None is "message", except under a budget
             where all nodes of an instance's graph have the same features.
         loss: "ce" is cross-entropy with the explained class. "l1" is the L1 distance to the
-            original log-probabilities.
+            original log-probabilities, and "l1+ce" their sum.
         loss_weight: The factor of that loss.
         align: An alignment from `gnnxai.align`, or None.
         sparsity: A rule from `gnnxai.sparsity`.

@@ -17,12 +17,18 @@ from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import built, private_stream, seed_keys, uniform
 from gnnxai.core.ops.segments import pack
 from gnnxai.core.scores import Doubt, Scores
-from gnnxai.core.system.errors import require, require_count, require_number
+from gnnxai.core.system.errors import require, require_choice, require_count, require_number
 from gnnxai.core.system.progress import progress
 from gnnxai.explainers.shared.adam import Adam
-from gnnxai.explainers.shared.features import column_scale, embeddings, end_features
+from gnnxai.explainers.shared.features import (
+    column_scale,
+    embeddings,
+    end_features,
+    hops_from_centre,
+)
 from gnnxai.explainers.shared.mask_learning import MaskLearner
 from gnnxai.explainers.shared.objective import Objective
+from gnnxai.explainers.shared.peers import with_peers
 
 _gate = torch.ops.aten.threshold_backward.grad_input
 STEPS_PER_EPOCH = 16
@@ -40,10 +46,9 @@ class _Network(NamedTuple):
     second: Tensor
     second_bias: Tensor
 
-    def inputs(self, target: Target, instances: Instances) -> tuple[Tensor, Tensor | None]:
+    def inputs(self, h: Tensor, instances: Instances) -> tuple[Tensor, Tensor | None]:
         """Per unit its two ends and a 1, and per instance a node task's centre."""
         graph = instances.graph
-        h = embeddings(target, graph)
         require(h.size(1) == len(self.mean), "This PGExplainer was fitted to other layers=.")
         h = (h - self.mean) / self.std
         ends = end_features(h, instances)
@@ -101,14 +106,19 @@ class PGExplainer(MaskLearner):
             renormalises, so that 0 equals deletion. None is "message", except under a budget
             where all nodes of the fitted graphs have the same features.
         loss: "ce" is cross-entropy with the explained class. "l1" is the L1 distance to the
-            original log-probabilities.
+            original log-probabilities, and "l1+ce" their sum.
         loss_weight: The factor of that loss.
         align: An alignment from `gnnxai.align`, or None.
         sparsity: A rule from `gnnxai.sparsity`.
         hidden: The width of the network.
         batch_size: Instances per training step. None takes a sixteenth of them, at most 64.
         temperature: Of the relaxed Bernoulli samples, in the first and the last epoch. None is
-            (5, 2), or (1, 0.4) for a weight mask under a budget.
+            (5, 2), or (20, 10) for a weight mask under a budget.
+        distance: For node tasks, whether the network also reads each end's hops from the centre.
+            None is true under a budget.
+        peers: For node tasks, also fit on up to so many other nodes that are predicted as the
+            same classes, within 100,000 edges in all. None is 256 for a weight mask under a
+            budget, and else 0.
     """
 
     fits_classes: ClassVar[bool | None] = True
@@ -117,12 +127,17 @@ class PGExplainer(MaskLearner):
     hidden: int = 64
     batch_size: int | None = None
     temperature: tuple[float, float] | None = None
+    distance: bool | None = None
+    peers: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("hidden", self.hidden)
         if self.batch_size is not None:
             require_count("batch_size", self.batch_size)
+        require_choice("distance", self.distance, (True, False, None))
+        if self.peers is not None:
+            require_count("peers", self.peers, 0)
         given = (1, 1) if self.temperature is None else self.temperature
         pair = isinstance(given, list | tuple) and len(given) == 2
         require(pair, "temperature must be two numbers: the first and the last.")
@@ -133,8 +148,16 @@ class PGExplainer(MaskLearner):
     def fitted(self) -> bool:
         return self.fit_record is not None
 
+    def _rows(self, target: Target, instances: Instances) -> Tensor:
+        """What the network reads of each node."""
+        h, graph = embeddings(target, instances), instances.graph
+        reads = self.rule.reads_distance if self.distance is None else self.distance
+        if graph.centre is None or not reads:
+            return h
+        return torch.cat([h, hops_from_centre(graph)[:, None].to(h)], dim=1)
+
     def _network(self, target: Target, instances: Instances, seeds: Seeds) -> _Network:
-        h = embeddings(target, instances.graph)[instances.candidate_nodes]
+        h = self._rows(target, instances)[instances.candidate_nodes]
         width = h.size(1) * (2 if instances.graph.centre is None else 3)
         drawn = []
         for seed in seeds:
@@ -153,6 +176,8 @@ class PGExplainer(MaskLearner):
     def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
         method = self.aligned(target, instances)
         meaning = self.meaning(target, bool(instances.graph.featureless.all()))
+        peers = self.rule.peers(meaning) if self.peers is None else self.peers
+        explained, (instances, classes) = instances, with_peers(target, instances, classes, peers)
         network = self._network(target, instances, seeds)
         # The batches are the same for every seed and epoch, so their constants are computed once.
         size = self.batch_size or min(MAX_BATCH, -(-len(instances) // STEPS_PER_EPOCH))
@@ -164,7 +189,8 @@ class PGExplainer(MaskLearner):
                 part, wanted = instances.select(index[run]), classes[index[run]]
                 if part.num_units:
                     objective = Objective(method, target, part, wanted, len(seeds), meaning)
-                    pieces.append(_Piece(objective, network.inputs(target, part), len(index)))
+                    inputs = network.inputs(self._rows(target, part), part)
+                    pieces.append(_Piece(objective, inputs, len(index)))
                     keys.append(part.unit_keys)
             batches.append(range(start, len(pieces)))
         # Trials side by side repeat the seeds, and so the noise.
@@ -189,8 +215,8 @@ class PGExplainer(MaskLearner):
         warnings = method.fit_record.warnings
         # An instance that gave no gradient is still scored by what the others taught.
         if all(piece.objective.unreached().all() for piece in pieces):
-            everywhere = {Doubt.UNREACHED: torch.ones_like(instances.ids, dtype=torch.bool)}
-            warnings += tuple(doubts.warnings(everywhere, instances, seeds))
+            everywhere = {Doubt.UNREACHED: torch.ones_like(explained.ids, dtype=torch.bool)}
+            warnings += tuple(doubts.warnings(everywhere, explained, seeds))
         weights = {name: tensor.detach() for name, tensor in network._asdict().items()}
         return method.with_fit(Fit(seeds, weights, meaning, warnings))
 
@@ -204,7 +230,7 @@ class PGExplainer(MaskLearner):
         last = (self.temperature or self.rule.temperatures(str(fit.meaning)))[1]
 
         def score(part: Instances, _: Tensor) -> Scores:
-            logits = network(*network.inputs(target, part))[0][rows] / last
+            logits = network(*network.inputs(self._rows(target, part), part))[0][rows] / last
             return Scores(torch.stack([self.rule.scores(row, part) for row in logits]))
 
         return in_chunks(score, instances, classes, len(fit.seeds))

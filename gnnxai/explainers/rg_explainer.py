@@ -166,7 +166,7 @@ class _World:
         self.space, graph = skeleton(instances), instances.graph
         self.features = node_features(graph)
         self.original = target.map(graph, _summary)[0]
-        h = embeddings(target, graph)
+        h = embeddings(target, instances)
         mean = graph_means(h, graph)
         self.located = torch.cat([mean[graph.batch], h], dim=1)
 

@@ -15,10 +15,12 @@ class Sparsity:
     Attributes:
         starts_level: Whether every edge starts with the same logit, in place of noise.
         rate: Adam's default rate for free logits, as GNNExplainer has.
+        reads_distance: Whether PGExplainer by default also reads how far a node is from the centre.
     """
 
     starts_level: ClassVar[bool] = False
     rate: ClassVar[float] = 0.01
+    reads_distance: ClassVar[bool] = False
 
     def mask(self, logits: Tensor, instances: Instances, step: int) -> tuple[Tensor, Tensor]:
         """From `[units]` logits, mask values in that shape and a loss summed over the instances."""
@@ -39,6 +41,10 @@ class Sparsity:
     def temperatures(self, meaning: str) -> tuple[float, float]:
         """The default for relaxed samples of the mask, in the first and the last epoch."""
         return 5.0, 2.0
+
+    def peers(self, meaning: str) -> int:
+        """On how many other nodes PGExplainer also fits by default."""
+        return 0
 
 
 class Adapted(Sparsity):

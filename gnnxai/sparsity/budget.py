@@ -110,6 +110,7 @@ class Budget(Sparsity):
 
     starts_level: ClassVar[bool] = True  # so that no seed begins with a wrong ranking
     rate: ClassVar[float] = 0.05
+    reads_distance: ClassVar[bool] = True
 
     low: float = 0.05
     high: float = 0.7
@@ -139,5 +140,9 @@ class Budget(Sparsity):
         return "weight" if featureless else "message"
 
     def temperatures(self, meaning: str) -> tuple[float, float]:
-        """A weight is deletion only near 0 and 1, so its samples are sharper."""
-        return (1.0, 0.4) if meaning == "weight" else super().temperatures(meaning)
+        """Sharp samples of weights fix a ranking before it is learned, so they are softer."""
+        return (20.0, 10.0) if meaning == "weight" else super().temperatures(meaning)
+
+    def peers(self, meaning: str) -> int:
+        """Where only structure counts, a few nodes of one role do not show what a class needs."""
+        return 256 if meaning == "weight" else 0

@@ -37,6 +37,8 @@ class Instances:
     edge_ids: Tensor  # [edges], the column of the input's edge_index
     input_sizes: Tensor  # [instances, 2], the input graph's numbers of nodes and edges
     population: Graph | None = None  # the wider data, for anchors and surrogate models
+    # Of node instances: from nodes and a number of edges, the first nodes' instances that fit it.
+    others: Callable[[list[int], int], "Instances"] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -130,6 +132,7 @@ class Instances:
             self.edge_ids[edges],
             self.input_sizes[index],
             self.population,
+            self.others,
         )
 
     def repeat(self, times: int) -> "Instances":

@@ -107,10 +107,21 @@ class Neighbourhoods:
             if edges > MAX_HELD and len(centres) > 1:
                 crops.clear()
         if crops:
-            return self.joined(centres, crops)
+            return self.joined(centres, crops, (hops, context))
         return Parted(self, (list(centres), hops, context), self._tensor(np.array(sizes)))
 
-    def joined(self, centres: Sequence[int], crops: Iterable[_Crop]) -> Instances:
+    def first(self, how: tuple[int, str | None], centres: list[int], edges: int) -> Instances:
+        """The instances of the first nodes, up to the one with which they pass `edges`."""
+        crops = []
+        for centre in centres:
+            crops.append(self.crop(centre, *how))
+            if (edges := edges - len(crops[-1].edges)) < 0:
+                break
+        return self.joined(centres[: len(crops)], crops, how)
+
+    def joined(
+        self, centres: Sequence[int], crops: Iterable[_Crop], how: tuple[int, str | None]
+    ) -> Instances:
         whole, tensor = self.whole, self._tensor
         parts: dict[str, list[np.ndarray]] = {}
         node_count = unit_count = 0
@@ -147,6 +158,7 @@ class Neighbourhoods:
             edge_ids=edge_rows,
             input_sizes=whole.input_sizes[zeros],
             population=self.population,
+            others=partial(self.first, how),
         )
 
 
@@ -184,4 +196,6 @@ def _whole(
             f"edges, and {MAX_JOINED:,} is the most. Fit on fewer nodes with fit_on=, or take a "
             "part of the result, as in result[:10]."
         )
-    return index.joined(centres, (index.crop(centre, hops, context) for centre in centres))
+    return index.joined(
+        centres, (index.crop(centre, hops, context) for centre in centres), (hops, context)
+    )

@@ -75,4 +75,8 @@ def load_instances(
         node, edge, whole, meta["notes"], ragged, meta.get("points_at", {}), meta.get("axes", {})
     )
     graph = Graph(store, t["edge_index"], t["batch"], *rows, t.get("centre"))
-    return Instances(graph, **{name: t[name] for name in _FIELDS}, population=None), meta, t
+    return (
+        Instances(graph, **{name: t[name] for name in _FIELDS}, population=None, others=None),
+        meta,
+        t,
+    )

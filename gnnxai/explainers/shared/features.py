@@ -30,14 +30,21 @@ def node_features(graph: Graph) -> Tensor:
     return torch.cat([*columns, degree[:, None]], dim=1)
 
 
-def embeddings(target: Target, graph: Graph) -> Tensor:
-    """All layers' node embeddings, side by side; the input features if the model shows none."""
+def embeddings(target: Target, instances: Instances) -> Tensor:
+    """All layers' node embeddings, side by side; the input features if the model shows none.
+
+    A node's instance is exact at its centre only, so its rows come from the whole graph.
+    """
 
     def read(part: Graph, output: Output) -> list[Tensor]:
         layers = [h.flatten(1).float() for h in output.embeddings]
         return [torch.cat(layers, dim=1) if layers else node_features(part)]
 
-    return target.map(graph, read)[0]
+    graph, whole = instances.graph, instances.population
+    if graph.centre is None or whole is None:
+        return target.map(graph, read)[0]
+    key = "embeddings", target.fingerprint, tuple(target.layers or ())
+    return whole.constant(key, lambda: target.map(whole, read)[0])[graph.node_rows]
 
 
 def end_features(h: Tensor, instances: Instances) -> list[Tensor]:
@@ -57,6 +64,7 @@ def graph_means(h: Tensor, graph: Graph) -> Tensor:
 
 def column_scale(rows: Tensor) -> tuple[Tensor, Tensor]:
     """Mean and spread for standardising. The floor keeps near-constant columns from blowing up."""
+    rows = rows if len(rows) else rows.new_zeros(1, rows.size(1))
     std = rows.std(0, correction=0)
     return rows.mean(0), std + 0.1 * std.mean() + 1e-8
 

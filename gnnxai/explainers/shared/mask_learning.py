@@ -34,7 +34,7 @@ class MaskLearner(Explainer):
         for name in ("weight_decay", "loss_weight", *(["lr"] if self.lr is not None else [])):
             require_number(name, getattr(self, name))
         require_choice("mask", self.mask, (*MEANINGS, None))
-        require_choice("loss", self.loss, ("ce", "l1"))
+        require_choice("loss", self.loss, ("ce", "l1", "l1+ce"))
         aligns = self.align is None or isinstance(self.align, Aligner)
         require(aligns, f"align must be None, Embedding() or Anchor(); got {self.align!r}.")
         sparse = all(callable(getattr(self.sparsity, name, None)) for name in ("mask", "scores"))

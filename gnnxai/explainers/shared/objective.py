@@ -47,7 +47,7 @@ class Objective:
         self.bound = target.bind(instances.graph, meaning, wants, instances.unit)
         self.heard = torch.zeros(runs, instances.num_units, device=instances.device)
         self.original = None
-        if method.loss == "l1":
+        if "l1" in method.loss:
             self.original = tile(self._compared(target.predict(instances.graph)), runs)
         self.descent, fused = None, self.bound.fused
         plain = method.align is None and method.loss == "ce" and not replaces
@@ -86,11 +86,13 @@ class Objective:
             error = F.softplus(self.target.log_odds(rest.logits, self.classes))  # −log(1 − p)
             return method.loss_weight * error.sum()
         output = self.bound(mask, replaced)
+        errors = []
         if self.original is not None:
-            error = (self._compared(output.logits) - self.original).abs().sum()
-        elif self.target.regression:
-            error = -self.target.support(output.logits, self.classes).sum()
-        else:
-            error = F.cross_entropy(output.logits, self.classes, reduction="sum")
+            errors.append((self._compared(output.logits) - self.original).abs().sum())
+        if "ce" in method.loss and self.target.regression:
+            errors.append(-self.target.support(output.logits, self.classes).sum())
+        elif "ce" in method.loss:
+            errors.append(F.cross_entropy(output.logits, self.classes, reduction="sum"))
+        error = sum(errors[1:], errors[0])
         loss = torch.add(loss, error, alpha=method.loss_weight)
         return loss + self.align(output) if self.align else loss

@@ -1,14 +1,17 @@
 """Many variants of instances, each with edges really deleted, in few forward passes."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from gnnxai.core.explainer import in_chunks
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances, chunk_limit
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import pack
+from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import UnsupportedError, listed
 
 
@@ -47,11 +50,20 @@ def losses(target: Target, logits: Tensor, classes: Tensor, ids: Tensor) -> Tens
     return found
 
 
-def leave_one_out(target: Target, instances: Instances, classes: Tensor) -> Tensor:
-    """Per unit, how much the loss rises when it alone is deleted."""
-    if not instances.num_units:
-        return torch.zeros(0, dtype=torch.float64, device=instances.device)
+def _without_each(target: Target, instances: Instances, _: Tensor) -> Scores:
+    """Logits as `[classes, units]`."""
     graph, owner = instances.graph, instances.unit_owner
-    logits = try_edges(target, graph, owner, lambda e, unit: instances.unit[e] != unit, False)
+    if not instances.num_units:
+        return Scores(target.predict(graph)[:0].T)
+    return Scores(try_edges(target, graph, owner, lambda e, n: instances.unit[e] != n, False).T)
+
+
+def leave_one_out(target: Target, instances: Instances, classes: Tensor) -> Tensor:
+    """Per unit, how much the loss rises when it alone is deleted. The passes serve every class."""
+    graph, owner = instances.graph, instances.unit_owner
+    logits = graph.constant(
+        ("left out", target.fingerprint),
+        lambda: in_chunks(partial(_without_each, target), instances, classes).units.T,
+    )
     before = target.support(target.predict(graph).double(), classes)
     return before[owner] + losses(target, logits.double(), classes[owner], instances.ids[owner])
