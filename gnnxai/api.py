@@ -19,7 +19,18 @@ from gnnxai.core.prepare import as_graphs, as_integers, cut_truth, prepare
 from gnnxai.core.running import NO_EDGE_SCORES, run
 from gnnxai.core.system.devices import in_range
 from gnnxai.core.system.errors import log, require, require_choice
-from gnnxai.metrics import AccAuc, Auroc, Contrastivity, Fidelity, MotifGap, Sanity, Shd, Time
+from gnnxai.metrics import (
+    AccAuc,
+    Auroc,
+    Contrastivity,
+    DeletionAuc,
+    Fidelity,
+    MotifGap,
+    Sanity,
+    Shd,
+    Time,
+    WrongClass,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +40,8 @@ METRICS: dict[str, type[Metric]] = {
     "shd": Shd,
     "fidelity": Fidelity,
     "acc_auc": AccAuc,
+    "deletion_auc": DeletionAuc,
+    "wrong_class": WrongClass,
     "contrastivity": Contrastivity,
     "sanity": Sanity,
     "time": Time,

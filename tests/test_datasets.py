@@ -176,3 +176,22 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
     with pytest.raises(gnnxai.GnnxaiError, match=r'pip install "\.\[text\]"'):
         Builder()
+
+
+def test_mixmotif_counts_the_test_graphs_that_repeat_training_graphs(monkeypatch):
+    monkeypatch.setattr(mixmotif, "PER_CLASS", 30)
+    dataset = mixmotif.load()
+    train, test = (
+        [to_networkx(dataset.graphs[i], to_undirected=True) for i in dataset.split[part]]
+        for part in ("train", "test")
+    )
+    repeats = sum(any(nx.vf2pp_is_isomorphic(a, b) for b in train) for a in test)
+    assert 0 < repeats < len(test)
+    assert dataset.warnings[0].startswith(f"{repeats} of {len(test)} test graphs repeat")
+
+
+def test_other_nodes_of_tree_grid_can_be_explained():
+    usual, every = tree_grid.load(), tree_grid.load(explained="all")
+    degree = torch.bincount(usual.graphs[0].edge_index[0])
+    assert (len(usual.motif), degree[usual.motif].unique().tolist()) == (80, [3])
+    assert every.motif == usual.graphs[0].y.nonzero()[:, 0].tolist()

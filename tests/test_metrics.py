@@ -123,6 +123,32 @@ def test_deletion_metrics_equal_brute_force():
     assert frame.loc["fidelity", "mean"] == pytest.approx(np.mean(gaps), abs=1e-5)
 
 
+def test_the_controls_of_acc_auc_equal_brute_force():
+    method = IntegratedGradients()
+    target, result = explained(method, directed=True)
+    wrong = explained(method, directed=True, classes=(result.classes + 1) % 3)[1]
+
+    def gives(found, keep):
+        return np.array(
+            [
+                [
+                    stock(MODEL, g, keep(one.top_k(ceil(t * g.num_edges / 10))[0]), True).argmax()
+                    == one.classes[0]
+                    for t in range(1, 11)
+                ]
+                for g, one in zip(graphs(6), found, strict=True)
+            ]
+        )
+
+    deletion, found = gives(result, lambda top: ~top)[:, :9], gives(wrong, lambda top: top).any(1)
+    assert 0 < deletion.mean() < 1
+    assert 0 < found.mean() < 1
+    frame = gnnxai.evaluate(target, result, ["deletion_auc", "wrong_class"])["mean"]
+    assert frame["deletion"].tolist() == pytest.approx(deletion.mean(0))
+    assert frame["deletion_auc"].item() == pytest.approx(deletion.mean())
+    assert frame["wrong_class"].item() == pytest.approx(found.mean())
+
+
 def test_contrastivity_and_sanity_equal_scipy():
     method = IntegratedGradients()
     target, result = explained(method, directed=True)
@@ -136,16 +162,33 @@ def test_contrastivity_and_sanity_equal_scipy():
         )
 
     others = [explained(method, directed=True, classes=(result.classes + n) % 3)[1] for n in (1, 2)]
-    untrained = gnnxai.explain(target.reinitialised(0), graphs(6), method, directed=True)
+    models = metrics.Sanity().untrained(target)
+    assert (
+        len({model.fingerprint for model in [*models, *metrics.Sanity(seed=1).untrained(target)]})
+        == 6
+    )
+    untrained = [gnnxai.explain(model, graphs(6), method, directed=True) for model in models]
     found = gnnxai.evaluate(target, result, ["contrastivity", "sanity"])["mean"].tolist()
-    assert found == pytest.approx([np.mean([similarity(o) for o in others]), similarity(untrained)])
+    assert found == pytest.approx(
+        [np.mean([*map(similarity, each)]) for each in (others, untrained)]
+    )
     assert found[1] < 0.9
     truth = [torch.arange(graph.num_edges) % 3 == 0 for graph in graphs(6)]
     expected = np.mean(
-        [roc_auc_score(t, one.scores[0]) for t, one in zip(truth, untrained, strict=True)]
+        [
+            roc_auc_score(t, one.scores[0])
+            for u in untrained
+            for t, one in zip(truth, u, strict=True)
+        ]
     )
     frame = gnnxai.evaluate(target, result, "sanity", truth)
     assert frame.loc["sanity_auroc", "mean"] == pytest.approx(expected)
+
+
+def test_random_scores_pass_both_checks_only_if_the_sides_differ_in_their_seeds():
+    for same, low, high in (True, 0.999, 1.001), (False, 0.1, 0.5):
+        checks = [metrics.Contrastivity(same_seeds=same), metrics.Sanity(same_seeds=same)]
+        assert gnnxai.evaluate(*explained(Random()), checks)["mean"].between(low, high).all()
 
 
 def test_an_undefined_correlation_is_counted_and_not_scored():

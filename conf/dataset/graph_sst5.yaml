@@ -12,4 +12,3 @@ dataset:
 instances: test
 floor: 0.45
 train: {epochs: 12, lr: 0.001, weight_decay: 0.0005}
-tune: {limit: 128}

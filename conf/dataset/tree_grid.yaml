@@ -3,6 +3,7 @@ dataset:
   name: tree_grid
   _target_: gnnxai.datasets.tree_grid.load
   seed: 0
+  explained: attachments # of the grids' nodes; or first (511 to 799), or all
 floor: 0.95
 train: {epochs: 2000, restarts: 3, enough: 0.97}
 preset:

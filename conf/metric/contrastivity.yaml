@@ -1,2 +1,3 @@
 contrastivity:
   _target_: gnnxai.metrics.contrastivity.Contrastivity
+  same_seeds: true

@@ -1,3 +1,5 @@
 sanity:
   _target_: gnnxai.metrics.sanity.Sanity
   seed: 0
+  models: 3
+  same_seeds: true

@@ -1,6 +1,7 @@
 """Graph-SST5: sentences as dependency trees over BERT word features."""
 
 import hashlib
+import random
 import re
 from collections.abc import Sequence
 from functools import cache, partial
@@ -127,14 +128,20 @@ def load(url: str = URL, encoder: str = ENCODER, sentences: int | None = None) -
         x = torch.cat(builder().features(words))
         return {"heads": builder().heads(words)}, {"x": x}
 
-    graphs = []
-    for start in progress(range(0, len(rows), SHARD), "Graph-SST5"):
-        shard = rows[start : start + SHARD]
-        words = [row.tokens for row in shard]
+    def shard(start: int) -> Bundle:
+        words = [row.tokens for row in rows[start : start + SHARD]]
         key = hashlib.sha256(repr((encoder, PARSER, words)).encode()).hexdigest()[:20]
-        meta, tensors = cached("graph_sst5", key, partial(built, words))
-        features = tensors["x"].split([len(tokens) for tokens in words])
-        for row, heads, x in zip(shard, meta["heads"], features, strict=True):
+        return cached("graph_sst5", key, partial(built, words))
+
+    # Each process takes the shards in an order of its own, so that several share the building.
+    starts = range(0, len(rows), SHARD)
+    order = random.Random().sample(starts, len(starts))
+    shards = {start: shard(start) for start in progress(order, "Graph-SST5")}
+    graphs = []
+    for start in starts:
+        (meta, tensors), part = shards[start], rows[start : start + SHARD]
+        features = tensors["x"].split([len(row.tokens) for row in part])
+        for row, heads, x in zip(part, meta["heads"], features, strict=True):
             edges = undirected([(head, i) for i, head in enumerate(heads) if head >= 0])
             label = torch.tensor([row.label])
             graphs.append(Data(x=x, edge_index=edges, y=label, tokens=row.tokens))

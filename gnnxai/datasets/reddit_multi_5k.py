@@ -2,7 +2,7 @@
 
 import torch
 
-from gnnxai.core.system.errors import DataError
+from gnnxai.core.system.errors import DataError, require_choice
 from gnnxai.datasets.archive import fetch
 from gnnxai.datasets.base import Dataset, random_split
 from gnnxai.datasets.tu import read_with_classes
@@ -10,7 +10,9 @@ from gnnxai.datasets.tu import read_with_classes
 URL = "https://www.chrsmrrs.com/graphkerneldatasets/REDDIT-MULTI-5K.zip"
 
 
-def load(url: str = URL, seed: int = 0) -> Dataset:
+def load(url: str = URL, seed: int = 0, labels: str = "subreddit") -> Dataset:
+    """With `labels="size"`, a graph of n nodes takes the nth graph's label: a bracket of size."""
+    require_choice("dataset.labels", labels, ("subreddit", "size"))
     path = fetch(url)
     graphs, classes = read_with_classes(path)
     if (len(graphs), len(classes)) != (4999, 5):
@@ -19,4 +21,8 @@ def load(url: str = URL, seed: int = 0) -> Dataset:
         # The degree is a stored feature, so it stays that of the whole graph after a deletion.
         degree = torch.bincount(graph.edge_index[1], minlength=len(graph.x))
         graph.x = degree.float().log1p()[:, None]
+    if labels == "size":
+        given = [graph.y for graph in graphs]
+        for graph in graphs:
+            graph.y = given[len(graph.x) - 1]
     return Dataset("graph", graphs, classes, random_split(len(graphs), seed))

@@ -10,9 +10,7 @@ from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import require_choice
-from gnnxai.metrics.deletion import retained
-
-SHARES = [tenth / 10 for tenth in range(1, 11)]
+from gnnxai.metrics.deletion import SHARES, retained, shares_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +38,7 @@ class AccAuc(Metric):
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        tenths = torch.arange(1, 11, device=result.instances.device)[:, None]
-        sizes = (tenths * result.instances.unit_ptr.diff() + 9) // 10
-        curve, _ = retained(target, result, sizes, torch.lt, self.drop_isolated)
+        curve, _ = retained(target, result, shares_of(result), torch.lt, self.drop_isolated)
         return {
             "acc_auc": Values(curve.mean(2), True),
             "acc": Values(curve, True, SHARES),

@@ -9,8 +9,9 @@ from torch import Tensor
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
-from gnnxai.core.running import run
-from gnnxai.metrics.ranking import rank_similarity
+from gnnxai.core.system.errors import require_choice
+from gnnxai.metrics.other_class import class_count, for_other_class
+from gnnxai.metrics.ranking import rank_similarity, seeds_beside
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,11 +19,20 @@ class Contrastivity(Metric):
     """|Spearman's ρ| with the scores for each other class. A learned explainer is fitted anew.
 
     Gives `contrastivity` as `[seeds, instances]`, the mean over those classes.
+
+    Args:
+        same_seeds: Whether both sides use the same seeds. With others, a method's own noise
+            lowers the correlation, and random scores pass.
     """
 
     higher_is_better: ClassVar[bool] = False
     needs_classes: ClassVar[bool] = True
     needs_explainer: ClassVar[bool] = True
+
+    same_seeds: bool = True
+
+    def __post_init__(self) -> None:
+        require_choice("metric.contrastivity.same_seeds", self.same_seeds, (True, False))
 
     def quantities(self) -> dict[str, Quantity]:
         return {"contrastivity": Quantity(per_other_class=True)}
@@ -30,26 +40,8 @@ class Contrastivity(Metric):
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        assert result.explainer is not None
-        count = target.predict(result[0].instances.graph).size(1)
-        fit_on = result.fit_on
-        fitted = None if fit_on is None else target.decide(target.predict(fit_on.graph))
-        fit = result.explainer.fit_record
-        if fitted is not None and fit is not None and fit.fixed is not None:
-            fitted = torch.full_like(fitted, fit.fixed)
-        values = []
-        for shift in range(1, count):
-            other = run(
-                target,
-                result.instances,
-                result.explainer,
-                result.seeds,
-                classes=(result.classes + shift) % count,
-                fit_on=fit_on,
-                fit_classes=None if fitted is None else (fitted + shift) % count,
-                refit=True,
-                quiet=True,
-            )
-            values.append(rank_similarity(result, other))
+        seeds, count = seeds_beside(result, self.same_seeds), class_count(target, result)
+        others = (for_other_class(target, result, shift, seeds) for shift in range(1, count))
+        values = [rank_similarity(result, other) for other in others]
         pairs = torch.stack(values, dim=2)
         return {"contrastivity": Values(pairs.nanmean(2), False, skipped=int(pairs.isnan().sum()))}

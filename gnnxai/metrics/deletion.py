@@ -9,6 +9,14 @@ from gnnxai.core.explanation import Explanation
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.parallel import parallel_map
 
+SHARES = [tenth / 10 for tenth in range(1, 11)]
+
+
+def shares_of(result: Explanation) -> Tensor:
+    """`[10, instances]`: how many units each of `SHARES` is, rounded up."""
+    tenths = torch.arange(1, 11, device=result.instances.device)[:, None]
+    return (tenths * result.instances.unit_ptr.diff() + 9) // 10
+
 
 def retained(
     target: Target,
@@ -16,12 +24,14 @@ def retained(
     sizes: Tensor,
     keep: Callable[[Tensor, Tensor], Tensor],
     drop_isolated: bool,
+    classes: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Whether the predicted class stays, and its probability, as `[seeds, instances, points]`.
 
     `sizes` is `[points, instances]`, and `keep(ranks, size)` marks the units that stay. A
     regression has no class: both are then minus the absolute change of its output. Both are NaN
-    where the output is not finite, so that it counts neither as kept nor as changed.
+    where the output is not finite, so that it counts neither as kept nor as changed. `classes`
+    take the place of the predicted ones.
     """
     target.require_deletion("This metric")
     drop_isolated = target.drops(drop_isolated)
@@ -31,7 +41,7 @@ def retained(
 
     def run(index: Tensor) -> Tensor:
         part = instances.select(index)
-        original = target.decide(target.predict(part.graph))
+        original = target.decide(target.predict(part.graph)) if classes is None else classes[index]
         # A large graph's points go one at a time; small graphs' points share a pass.
         together = points if len(index) > 1 else 1
         graph = part.repeat(together).graph

@@ -1,0 +1,3 @@
+deletion_auc:
+  _target_: gnnxai.metrics.deletion_auc.DeletionAuc
+  drop_isolated: true

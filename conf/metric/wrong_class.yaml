@@ -1,0 +1,3 @@
+wrong_class:
+  _target_: gnnxai.metrics.wrong_class.WrongClass
+  drop_isolated: true
