@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 EXPERIMENTS := $(basename $(notdir $(wildcard conf/experiment/*.yaml)))
 EXPERIMENT = $(BIN)/python run.py experiment=$@ profile=$(PROFILE) hydra/launcher=$(LAUNCHER) $(ARGS)
 
-.PHONY: help setup setup-text run test test-oldest lint bench paper report $(EXPERIMENTS)
+.PHONY: help setup setup-text run test test-oldest lint bench paper gaps verify report $(EXPERIMENTS)
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 20
@@ -54,6 +54,12 @@ bench: setup ## Measure speed beside torch_geometric.explain
 	$(BIN)/python scripts/benchmark.py $(ARGS)
 
 paper: setup-text ## Every table and figure, and the report
+	$(EXPERIMENT)
+
+gaps: setup ## Why our figures differ from the published ones
+	$(EXPERIMENT)
+
+verify: setup ## Recompute a sample of the committed cells, and compare
 	$(EXPERIMENT)
 
 report: setup ## One HTML page from the results so far

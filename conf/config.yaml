@@ -32,9 +32,9 @@ train:
 
 tune:
   by: auto # auroc where there is ground truth, else fidelity
-  trials: 24
+  trials: 40
   seeds: [100, 101]
-  limit: 256
+  limit: 128
   like: [] # tune as if these were set, as in ["dataset.gamma=0"]
   space:
     explainer:
@@ -42,7 +42,7 @@ tune:
     sparsity:
       size: {low: 0.0005, high: 5.0}
     align:
-      weight: [0.1, 1.0, 10.0]
+      weight: [0.01, 0.1, 1.0, 10.0, 100.0]
 
 hydra:
   job:
@@ -66,8 +66,11 @@ hydra:
 
         gnnxai dataset=mutag explainer=pgexplainer align=anchor     one run
         gnnxai -m align=emb,anchor align.weight=0.1,1,10            a sweep
+        gnnxai dataset=tree_grid targets=10                         ten trained targets
         gnnxai experiment=table2 [profile=quick|standard|full]      a table or figure
         gnnxai experiment=paper                                     all of them
+        gnnxai experiment=gaps                                      why figures differ
+        gnnxai experiment=verify                                    recompute a sample of cells
         gnnxai experiment=report                                    the HTML page
 
       Options, as group=option:

@@ -9,7 +9,7 @@ import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
@@ -26,12 +26,14 @@ from joblib import cpu_count, effective_n_jobs
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from gnnxai.core.system.errors import GnnxaiError, log, require, require_choice
+from gnnxai.core.system.errors import GnnxaiError, log
 from gnnxai.core.system.progress import show_progress
-from gnnxai.experiments.spec import PROFILES, Experiment
-from gnnxai.launch import execute, run_experiments, run_step
+from gnnxai.experiments.request import Request, taken, targets_in
+from gnnxai.experiments.spec import Targets
+from gnnxai.launch import execute, run_experiments, verify, work
 from gnnxai.report.single import run_table
-from gnnxai.report.sweep import summarise, write_summary
+from gnnxai.report.sweep import over_targets, summarise, write_summary
+from gnnxai.report.verification import sample
 from gnnxai.runner.config import Job
 from gnnxai.runner.record import read_record
 from gnnxai.runner.sections import Section
@@ -43,8 +45,7 @@ _PACKAGE = Path(__file__).resolve().parent
 CONF = (
     _PACKAGE / "conf" if (_PACKAGE / "conf" / "config.yaml").exists() else _PACKAGE.parent / "conf"
 )
-OUTPUT_FOLDERS = {"standard": "paper", "full": "paper-full", "quick": "quick"}
-_OWN = ("experiment", "profile", "add", "output")  # the keys that Hydra never sees
+ONE_TARGET = "This is one trained target, and others can differ widely: add targets=10."
 
 
 def _stop(message: str, code: int = 2) -> NoReturn:
@@ -118,6 +119,10 @@ def _enter(hydra_config: Any) -> None:
     sys.path += [s.path for s in sources if s.provider == "command-line" and s.path not in sys.path]
 
 
+def _is_local(launcher: DictConfig) -> bool:
+    return launcher._target_.endswith(("BasicLauncher", "JoblibLauncher", "LocalLauncher"))
+
+
 def _share_cores(launcher: DictConfig) -> bool:
     """Divide the threads among a launcher's workers, and say whether this job runs alone."""
     kind = launcher._target_
@@ -136,7 +141,7 @@ def _job(config: DictConfig) -> None:
     _enter(runtime)
     with show_progress(_share_cores(runtime.launcher) or single):  # type: ignore[arg-type]
         if "plan" in config:
-            return run_step(Path(config.plan), config.step)
+            return work(Path(config.plan), None if _is_local(runtime.launcher) else 1)
         overrides = list(runtime.overrides.task)
         try:
             status = execute(
@@ -149,7 +154,7 @@ def _job(config: DictConfig) -> None:
     if single:
         if status.state != "done":
             _stop(_one_line(status.message), 1 if status.state == "failed" else 2)
-        print(f"\n{run_table(read_record(folder)).text()}\n\nWritten to {folder}")
+        print(f"\n{run_table(read_record(folder)).text()}\n\n{ONE_TARGET}\nWritten to {folder}")
     elif status.state != "done":
         log.error(status.message)
     return None
@@ -159,6 +164,7 @@ class Summary(Callback):
     """Ends a sweep with one table and a list of every failure."""
 
     started: ClassVar[float] = time.time()
+    joins_targets: ClassVar[bool] = False
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
         root = Path(config.hydra.sweep.dir)
@@ -166,15 +172,16 @@ class Summary(Callback):
         if "plan" in config or not found:
             return
         _enter(config.hydra)
-        table, failures = summarise(sorted(found, key=lambda path: (len(path.name), path.name)))
+        found.sort(key=lambda path: (len(path.name), path.name))
+        table, failures = (over_targets if self.joins_targets else summarise)(found)
         write_summary(root, table, failures)
         print(f"\n{table.text()}\n\nWritten to {root}")
         _report(failures)
 
 
-def _report(failures: list[str]) -> None:
+def _report(failures: list[str], what: str = "job(s) failed") -> None:
     if failures:
-        _stop(f"{len(failures)} job(s) failed:\n" + "\n".join(f"  {line}" for line in failures), 1)
+        _stop(f"{len(failures)} {what}:\n" + "\n".join(f"  {line}" for line in failures), 1)
 
 
 def _launch(arguments: Sequence[str]) -> None:
@@ -199,11 +206,8 @@ def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Section
         return _resolved(_composed(overrides, config_dir, with_hydra=False))
 
 
-def _cluster_device(launching: Sequence[str], config_dir: Path | None) -> str | None:
+def _cluster_device(launcher: DictConfig) -> str | None:
     """What a Slurm job is given, which the login node cannot tell; None for other launchers."""
-    if not launching:
-        return None
-    launcher = _composed(launching, config_dir, with_hydra=True).hydra.launcher
     if not launcher["_target_"].endswith("SlurmLauncher"):
         return None
     asked = {**launcher, **(launcher.get("additional_parameters") or {})}
@@ -211,60 +215,55 @@ def _cluster_device(launching: Sequence[str], config_dir: Path | None) -> str | 
     return "cuda" if gpus or "gpu" in str(asked.get("gres")) else "cpu"
 
 
+def _start(
+    launcher: DictConfig, launching: Sequence[str], config_dir: Path | None, plan: Path, count: int
+) -> None:
+    """Local workers each take many jobs, as Hydra needs a second to start one."""
+    if _is_local(launcher):
+        count = min(count, max(cpu_count(), launcher.get("n_jobs", 1)))
+    steps = [f"+plan={_quoted(plan)}", f"+step=range({count})"]
+    steps += [f"hydra.sweep.dir={_quoted(plan.parent)}", "hydra.hydra_logging.root.level=WARNING"]
+    try:
+        _launch(["-m", *([f"--config-dir={config_dir}"] if config_dir else []), *steps, *launching])
+    except Exception as error:  # what did finish is still written
+        print(f"The launcher stopped early: {_one_line(error)}", file=sys.stderr)
+
+
 def _experiments(arguments: list[str], config_dir: Path | None) -> None:
-    pairs = {item: item.lstrip("+").partition("=")[::2] for item in arguments}
-    given = {key: value for key, value in pairs.values() if key in _OWN}
-    rest = [item for item in arguments if pairs[item][0] not in _OWN]
-    launching = [item for item in rest if pairs[item][0].startswith("hydra")]
-    extra = [item for item in rest if item not in launching and item not in ("-m", "--multirun")]
-    profile = given.get("profile", "standard")
-    require_choice("profile", profile, PROFILES)
-    builtin = {path.stem: path for path in sorted(CONF.glob("experiment/*.yaml"))}
-    files = builtin | {
-        path.stem: path for path in (config_dir.glob("experiment/*.yaml") if config_dir else ())
-    }
-    names = given["experiment"].split(",")
-    for name in names:
-        require_choice("experiment", name, [*files, "paper", "report"])
-    names = list(builtin) if "paper" in names else [name for name in names if name != "report"]
-    # outputs/paper holds the standard profile as the files define it, and nothing else.
-    changed = "add" in given or any(not item.startswith(("logger", "device")) for item in extra)
-    changed |= any(files[name] != builtin.get(name) for name in names)
-    folder = Path(
-        given.get("output") or Path("outputs", OUTPUT_FOLDERS[profile] + "-custom" * changed)
-    )
-    require(
-        profile != "quick" or folder.resolve() != Path("outputs/paper").resolve(),
-        "The quick profile never writes into outputs/paper.",
-    )
-
-    def run_steps(plan: Path, count: int) -> None:
-        steps = [f"+plan={_quoted(plan)}", f"+step=range({count})"]
-        steps += [
-            f"hydra.sweep.dir={_quoted(plan.parent)}",
-            "hydra.hydra_logging.root.level=WARNING",
-        ]
-        try:
-            _launch(
-                ["-m", *([f"--config-dir={config_dir}"] if config_dir else []), *steps, *launching]
-            )
-        except Exception as error:  # what did finish is still written
-            print(f"The launcher stopped early: {_one_line(error)}", file=sys.stderr)
-
-    if there := _cluster_device(launching, config_dir):
+    asked = Request.of(arguments, CONF, config_dir)
+    extra, launching = [*asked.extra], asked.launching
+    launcher = _composed(launching, config_dir, with_hydra=True).hydra.launcher
+    if there := _cluster_device(launcher):
         extra.insert(0, f"device={there}")
         extra = [item for item in extra if item != "device=auto"]
     elif "device=cuda" in extra:
         _ = Job.of(compose(["device=cuda"])).torch_device  # a missing GPU stops here
-    added = [name for name in given.get("add", "").split(",") if name]
-    experiments = [Experiment.load(files[name], profile, added) for name in names]
     composed = cache(lambda overrides: Job.of(compose(overrides, config_dir)))
-    _report(run_experiments(experiments, extra, folder, composed, run_steps))
+    start = partial(_start, launcher, launching, config_dir)
+    if asked.sample:
+        cells = sample(asked.experiments, asked.folder, *asked.sample)
+        _report(verify(cells, extra, composed, start), "check(s) failed")
+    else:
+        _report(run_experiments(asked.experiments, extra, asked.folder, composed, start))
+
+
+def _on_targets(arguments: list[str]) -> None:
+    """`targets=` makes a sweep of `target_seed`, whose summary joins the targets."""
+    given, rest = taken(arguments, ("targets", "target_seed"))
+    seeds = ",".join(map(str, (targets_in(given) or Targets()).moved([0])))
+    rest = [item.replace("hydra.run.dir=", "hydra.sweep.dir=", 1) for item in rest]
+    place = next((n for n, item in enumerate(rest) if re.match(r"[^-].*=", item)), len(rest))
+    Summary.joins_targets = True
+    try:
+        _launch(["-m", *rest[:place], f"target_seed={seeds}", *rest[place:]])
+    finally:
+        Summary.joins_targets = False
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if not any(item.lstrip("+").startswith("experiment=") for item in arguments):
-        return _launch(arguments)
+    keys = taken(arguments, ("experiment", "targets"))[0]
+    if "experiment" not in keys:
+        return _on_targets(arguments) if keys else _launch(arguments)
     arguments = [
         p
         for item in arguments

@@ -1,23 +1,34 @@
 """Runs jobs and experiments, and has them reported."""
 
+import os
+import tempfile
 import time
 import traceback
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock
 
 from gnnxai.core.system.errors import DataAbsentError, GnnxaiError, log
-from gnnxai.experiments.plan import Plan, Step
+from gnnxai.core.system.storage import home
+from gnnxai.experiments.plan import Plan
+from gnnxai.experiments.queue import Queue
 from gnnxai.experiments.spec import Experiment
 from gnnxai.report.page import write_report
 from gnnxai.report.publish import publish, would_lose
 from gnnxai.report.single import write_figures
+from gnnxai.report.verification import Sampled, compared
 from gnnxai.runner.config import Job
 from gnnxai.runner.job import run_job
+from gnnxai.runner.record import read_record
 from gnnxai.runner.sections import Section, build
 from gnnxai.runner.status import UNFINISHED, Status
+
+# It gets a plan's file and the number of jobs that wait, and starts processes that call `work`.
+Launch = Callable[[Path, int], None]
 
 
 def _status_of(error: BaseException, overrides: list[str]) -> Status:
@@ -50,16 +61,40 @@ def execute(config: Section, folder: Path, overrides: Sequence[str], group: str)
     return Status("done", given).write(folder)
 
 
-def run_step(path: Path, number: int) -> None:
-    """Run one job of a written plan."""
-    steps = Step.read(path)
-    step, folder = steps[number], Path(steps[number].folder)
-    log.info("Job %d of %d: %s", number + 1, len(steps), " ".join(step.overrides))
+def _run_step(queue: Queue, number: int) -> None:
+    step, start, once = queue.steps[number], time.perf_counter(), 0.0
+    place, folder = f"{number + 1} of {len(queue.steps)}", Path(step.folder)
+    log.info("Job %s%s: %s", place, queue.left(), " ".join(step.overrides))
     with FileLock(folder / "job.lock"):
         if Status.read(folder).state != "done":
             status = execute(step.config, folder, step.overrides, step.group)
-            if status.state != "done":
+            if status.state == "done":
+                once = read_record(folder)["seconds"]["data"]
+            else:
                 log.warning("Job %d: %s", number + 1, status.message)
+    queue.finished(number, time.perf_counter() - start, once)
+
+
+def work(path: Path, most: int | None) -> None:
+    """Run jobs of a written plan until none waits, or `most` of them."""
+    queue = Queue(path)
+    for number in islice(queue.take(), most):
+        _run_step(queue, number)
+
+
+def _complete(plan: Plan, launch: Launch) -> Path:
+    """Run what is not finished, and return the launch's folder."""
+    name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:6]}"
+    path = Path("outputs/launches", name, "plan.json").resolve()
+    waiting, count = plan.write_pending(path), len(plan.jobs)
+    if plan.folders:
+        print(f"{count - waiting} of {count} jobs are finished; running {waiting}.", flush=True)
+    while waiting:  # workers that died have left their share to new ones
+        launch(path, waiting)
+        before, waiting = waiting, Queue(path).waiting
+        if waiting >= before:
+            break
+    return Path("outputs/launches", name)
 
 
 def run_experiments(
@@ -67,23 +102,14 @@ def run_experiments(
     extra: Sequence[str],
     folder: Path,
     compose: Callable[[tuple[str, ...]], Job],
-    run_steps: Callable[[Path, int], None],
+    launch: Launch,
 ) -> list[str]:
-    """Run what is not finished, write the tables into `folder`, and return the failures.
-
-    `run_steps` gets a plan's file and its number of steps, and calls `run_step` for each.
-    """
+    """Run what is not finished, write the tables into `folder`, and return the failures."""
     plan = Plan(Path("outputs/jobs").resolve(), compose)
     for experiment in experiments:
         plan.add(experiment, extra)
-    name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:6]}"
-    scratch = Path("outputs/launches", name)
     folder.mkdir(parents=True, exist_ok=True)  # so that a bad place shows before any training
-    pending, count = plan.write_pending(scratch / "plan.json"), len(plan.jobs)
-    if experiments:
-        print(f"{count - pending} of {count} jobs are finished; running {pending}.")
-    if pending:
-        run_steps((scratch / "plan.json").resolve(), pending)
+    scratch = _complete(plan, launch)
     failures, kept = plan.failures(), []
     for experiment in experiments:
         results = plan.results(experiment)
@@ -98,3 +124,39 @@ def run_experiments(
             f"What did finish is in {scratch}."
         )
     return failures
+
+
+@contextmanager
+def _cold_cache() -> Iterator[Path]:
+    """A cache that has the usual one's data, and nothing that was computed from it."""
+    usual = home().resolve()
+    with tempfile.TemporaryDirectory(dir="outputs") as name:
+        scratch = Path(name).resolve()
+        for kind in ("downloads", "graph_sst5"):
+            if (usual / kind).exists():
+                (scratch / kind).symlink_to(usual / kind)
+        os.environ["GNNXAI_HOME"] = str(scratch)
+        try:
+            yield scratch
+        finally:
+            os.environ["GNNXAI_HOME"] = str(usual)
+
+
+def verify(
+    cells: Sequence[Sampled],
+    extra: Sequence[str],
+    compose: Callable[[tuple[str, ...]], Job],
+    launch: Launch,
+) -> list[str]:
+    """Compute cells again from nothing, and return a line for each that does not agree."""
+    Path("outputs").mkdir(exist_ok=True)
+    with _cold_cache() as scratch:
+        plan = Plan(scratch / "jobs", compose)
+        for cell in cells:
+            plan.add(cell.experiment, extra, cell.key)
+        _complete(plan, launch)
+        table, differing = compared(
+            [(cell, plan.outcome(cell.experiment, cell.key)) for cell in cells]
+        )
+        print(f"\n{table.text()}")
+        return [*plan.failures(), *differing]

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from test_files import tu_folder
 
-from gnnxai import cli
+from gnnxai import launch
 from gnnxai.experiments.plan import Plan
 
 ROOT = Path(__file__).parents[1]
@@ -48,10 +48,8 @@ def run_command(words, gnnxai_command):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_resolve(page, gnnxai_command, monkeypatch):
-    monkeypatch.setattr(cli, "run_step", lambda *_: None)  # experiments are planned, not run
+    monkeypatch.setattr(launch, "_run_step", lambda *_: None)  # experiments are planned, not run
     monkeypatch.setattr(Plan, "failures", lambda _: [])
-    write_pending = Plan.write_pending  # one idle step tries the launcher as well as hundreds
-    monkeypatch.setattr(Plan, "write_pending", lambda *given: min(1, write_pending(*given)))
     rows = "".join(f"{'C' * n}O,{n % 2}\n" for n in range(1, 12))
     Path("molecules.csv").write_text("smiles,label\n" + rows)
     tu_folder(

@@ -3,26 +3,28 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from omegaconf import OmegaConf
-from scipy import stats
-from test_cli import RUN
+from test_cli import FIXED, RUN
+from test_verdicts import outcome
 from zoo import job
 
-from gnnxai import cli
-from gnnxai.experiments.intervals import interval
+from gnnxai import cli, launch
+from gnnxai.experiments.queue import seconds_left
 from gnnxai.experiments.results import Outcome
-from gnnxai.experiments.spec import PROFILES, Claim, Comparison, Experiment, Measure
+from gnnxai.experiments.spec import PROFILES, Experiment
 from gnnxai.experiments.verdicts import verdicts
+from gnnxai.explainers import Random
 from gnnxai.report.markup import Table, csv_text
 from gnnxai.report.publish import would_lose
+from gnnxai.runner.job import run_job
 from gnnxai.runner.record import read_record
 
 TINY = """
@@ -82,6 +84,11 @@ def test_an_experiment_from_its_file_to_the_report(gnnxai_command, tmp_path):
     assert "published 12.3" in text
     assert "5 of 64 instances" in text
     assert "same instances" not in text
+    assert f"worst {100 * runs.mean(1).min():.3f}" in text
+    assert text.count("**") == 4  # the best row of both measures
+    accuracy = np.mean([record["target"]["accuracy"]["test"] for record in records])
+    assert f"targets' accuracy {accuracy:.3f}" in text
+    assert "2 target(s); it takes 5" in Path("out/verdicts.md").read_text()
     page = Path("out/report.html").read_text()
     assert "<script>" not in page
     assert "&lt;b&gt;Tiny" in page
@@ -127,6 +134,67 @@ def test_a_killed_run_continues_to_the_same_result(gnnxai_command, tmp_path):
     assert (folder / "out/tiny.csv").read_text() == Path("out/tiny.csv").read_text()
 
 
+def test_a_cell_says_how_many_of_its_targets_it_has(gnnxai_command, tmp_path, monkeypatch):
+    def failing(job, folder):
+        assert job.target_seed != 12
+        return run_job(job, folder)
+
+    monkeypatch.setattr(launch, "run_job", failing)
+    path = tiny(tmp_path, "table") / "mine/experiment/tiny.yaml"
+    text = path.read_text().replace(", Scenes: dataset=visual_genome", "")
+    path.write_text(re.sub("explainer=pgexplainer.*", "explainer=prior", text))
+    command = *COMMAND[:3], "targets=6", "target_seed=10", "train.epochs=3"
+    code, printed = gnnxai_command(*command)
+    assert (code, "only 5 of 6 targets: the other jobs failed" in printed) == (1, True)
+    assert re.search(r"Job 12 of 12, about \d+ min left", printed)
+    lines = csv.DictReader(Path("outputs/paper-custom/tiny-targets.csv").read_text().splitlines())
+    assert {line["target_seed"] for line in lines} == {"10", "11", "13", "14", "15"}
+    assert "over 5 targets" in Path("outputs/paper-custom/verdicts.md").read_text()
+
+
+def test_targets_on_a_run_give_one_summary(gnnxai_command):
+    options = *FIXED, "metric=[auroc,shd]", "baselines=[random]"
+    assert "others can differ widely" in gnnxai_command(*options)[1]
+    code, printed = gnnxai_command(*options, "targets=3", "target_seed=4", "hydra.run.dir=out")
+    records = [read_record(Path("out", name)) for name in "012"]
+    assert [record["config"]["target_seed"] for record in records] == [4, 5, 6]
+    means = [100 * record["metrics"]["auroc"]["mean"] for record in records]
+    own, baseline = csv.DictReader(Path("out/summary.csv").read_text().splitlines())
+    assert (code, own["targets"], baseline["method"]) == (0, "3", "random")
+    assert own["auroc ↑"].startswith(f"{np.mean(means):.1f} ± ")
+    assert own["auroc ↑"].endswith(f"[{np.std(means, ddof=1):.1f}]; worst {min(means):.1f}")
+    assert own["auroc ↑"] in printed
+    for wrong in ("targets=0", "targets=ten", "targets=[1,2]", "targets=5000"):
+        code, printed = gnnxai_command(*options, wrong)
+        assert (code, printed.startswith("error: targets m")) == (2, True)
+
+
+def test_verify_recomputes_and_can_fail(gnnxai_command, tmp_path, monkeypatch):
+    path = tiny(tmp_path, "table") / "mine/experiment/tiny.yaml"
+    path.write_text(re.sub("explainer=pgexplainer.*", "explainer=sa", path.read_text()))
+    gnnxai_command(*COMMAND)
+    command = "experiment=verify", *COMMAND[1:]
+    code, printed = gnnxai_command(*command)
+    assert (code, printed.count("the same weights"), printed.count("agrees")) == (0, 2, 2)
+    assert "Training" in printed
+    assert (
+        "1 other target(s)" in gnnxai_command(*command, "target_seed=7", "targets=1", "cells=1")[1]
+    )
+
+    explain = Random.explain
+    monkeypatch.setattr(Random, "explain", lambda *given: -explain(*given))
+    code, printed = gnnxai_command(*command)
+    assert (code, "1 check(s) failed:\n  tiny, random" in printed) == (1, True)
+    table = Path("out/tiny.csv")
+    table.write_text(re.sub(r"(?m)^(random,Tree,AUROC),[\d.]+", r"\1,99", table.read_text()))
+    code, printed = gnnxai_command(*command)
+    assert (code, "do not give the mean" in printed) == (2, True)
+
+
+def test_the_time_left_goes_by_each_cells_own_jobs():
+    assert seconds_left("aabbbc", {0: 10, 2: 2}, pace=0.5) == (10 + 2 + 2 + 6) / 2
+
+
 def test_submitit(tmp_path):
     arguments = [
         "-m",
@@ -160,45 +228,6 @@ def test_every_experiment_file_is_consistent(path, caplog):
     assert [verdict.verdict for verdict in verdicts(experiment, unrun)] == ["not run"] * count
     assert count or experiment.kind in ("statistics", "drawings", "effects")
     assert job(*list(cells.values())[-1].overrides).build_metrics()
-
-
-def outcome(means, **flags):
-    flags = {"collapsed": False, "deterministic": False} | flags
-    return Outcome(
-        [],
-        [
-            {
-                "config": {"target_seed": seed},
-                "instances": 3,
-                "metrics": {"m": {"per_seed": [mean]}},
-                **flags,
-            }
-            for seed, mean in enumerate(means)
-        ],
-    )
-
-
-def judge(first, second, side="above", **claim):
-    claims = [Claim("", [Comparison("a", Measure("m"), **{side: "b"})], **claim)]
-    experiment = SimpleNamespace(name="", claims=claims, columns=["c"])
-    return verdicts(experiment, {("a", "c"): first, ("b", "c"): second})[0].verdict
-
-
-def test_verdicts(monkeypatch):
-    a, b = np.array([0.52, 0.71, 0.93]), np.array([0.5, 0.7, 0.9])
-    assert interval(a - b)[1:] == pytest.approx(tuple(stats.ttest_rel(a, b).confidence_interval()))
-    assert judge(outcome(a), outcome(b)) == "inconclusive"  # three wins of three are not enough
-    assert judge(outcome(a + 0.05), outcome(b)) == "holds"
-    assert judge(outcome(a + 0.05), outcome(b), "below") == "does not hold"
-    assert judge(outcome(b), outcome(b)) == "does not hold"
-    for flag in ("collapsed", "deterministic"):
-        assert (
-            judge(outcome(a + 0.05, **{flag: True}), outcome(b), consistency=True) == "inconclusive"
-        )
-    monkeypatch.setattr(
-        Outcome, "per_instance", lambda self, _: dict(enumerate(self.records[0]["values"]))
-    )
-    assert judge(outcome([0], values=a + 0.05), outcome([0], values=b)) == "holds, on this target"
 
 
 def test_names_stay_text():
@@ -246,17 +275,6 @@ def test_a_table_says_when_its_rows_differ_in_their_instances(gnnxai_command, tm
     )
     gnnxai_command(*COMMAND)
     assert "not measured on the same instances: random has 3" in Path("out/tiny.md").read_text()
-
-
-def test_a_claim_stands_on_its_worst_comparison():
-    means = np.array([0.5, 0.7, 0.9])
-    results = {
-        (row, "c"): outcome(means + gain) for row, gain in (("a", 0), ("b", -0.1), ("z", 0.1))
-    }
-    claim = Claim("", [Comparison("a", Measure("m"), above=["b", "z"])])
-    (found,) = verdicts(SimpleNamespace(name="", claims=[claim], columns=["c"]), results)
-    assert (found.verdict, found.evidence[:15]) == ("does not hold", "m, a − z: -0.1 ")
-    assert results["a", "c"].estimate(Measure("m", worst=True)).mean == 0.5
 
 
 def test_absent_data_replaces_a_table_only_if_the_table_lacked_it_too(tmp_path):

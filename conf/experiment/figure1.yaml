@@ -9,7 +9,7 @@ columns:
 options: {nodes: 16, seeds: 2, top: 4, across: 1}
 profiles:
   standard:
-    - set: limit=300
+    - set: limit=300 tune.limit=64 tune.seeds=[100]
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]

@@ -22,11 +22,12 @@ options:
 measures:
   - {metric: fidelity_removal, at: mean, label: Mean height of the curve ↓}
 rules:
-  - targets: [0, 1, 2]
+  - targets: 10
   - {rows: [prior], columns: [Graph-SST5], skip: words have no types}
 profiles:
   standard:
-    - {columns: [Graph-SST5], targets: [0], set: limit=300}
+    - {columns: [Graph-SST5], targets: 5, slow: true, set: limit=300 tune.limit=64}
+    - {rows: [GNNExplainer, GNNExplainer + Emb, GNNExplainer + Anchor], set: "tune.seeds=[100]"}
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]
@@ -34,20 +35,32 @@ profiles:
     - {columns: [Graph-SST5], set: dataset.sentences=40}
 claims:
   - text: With either alignment, deleting GNNExplainer's top edges changes predictions faster
+    topic: Alignment raises deletion fidelity
+    smallest: 0.03
+    ceiling: 0
     measure: {metric: fidelity_removal, at: mean}
     tests:
       - {row: GNNExplainer + Emb, below: GNNExplainer}
       - {row: GNNExplainer + Anchor, below: GNNExplainer}
   - text: Anchors give GNNExplainer better deletion fidelity than absolute distance
+    topic: Anchors beat absolute distance
+    smallest: 0.03
+    ceiling: 0
     measure: {metric: fidelity_removal, at: mean}
     tests:
       - {row: GNNExplainer + Anchor, below: GNNExplainer + Emb}
   - text: With either alignment, deleting PGExplainer's top edges changes predictions faster
+    topic: Alignment raises deletion fidelity
+    smallest: 0.03
+    ceiling: 0
     measure: {metric: fidelity_removal, at: mean}
     tests:
       - {row: PGExplainer + Emb, below: PGExplainer}
       - {row: PGExplainer + Anchor, below: PGExplainer}
   - text: Anchors give PGExplainer better deletion fidelity than absolute distance
+    topic: Anchors beat absolute distance
+    smallest: 0.03
+    ceiling: 0
     measure: {metric: fidelity_removal, at: mean}
     tests:
       - {row: PGExplainer + Anchor, below: PGExplainer + Emb}

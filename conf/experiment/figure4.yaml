@@ -34,9 +34,10 @@ options:
 measures:
   - {metric: auroc, label: Edge AUROC ↑, scale: 100, format: .1f}
 rules:
-  - targets: [0, 1, 2]
+  - targets: 10
 profiles:
   standard:
+    - {columns: [Mutagenicity], set: limit=256 tune.limit=64}
     - rows: &aligned [Emb λ = 0.001, Emb λ = 0.01, Emb λ = 0.1, Emb λ = 1, Emb λ = 10, Emb λ = 100, Emb λ = 1000, Anchor λ = 0.001, Anchor λ = 0.01, Anchor λ = 0.1, Anchor λ = 1, Anchor λ = 10, Anchor λ = 100, Anchor λ = 1000]
       set: seeds=[0,1,2]
   quick:
@@ -46,14 +47,23 @@ profiles:
     - {rows: [No alignment], set: explainer.epochs=5}
 claims:
   - text: A moderate λ beats a very small and a very large one (Emb)
+    topic: λ has a best middle value, which is smaller for anchors
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: Emb λ = 1, above: [Emb λ = 0.001, Emb λ = 1000]}
   - text: A moderate λ beats a very small and a very large one (Anchor)
+    topic: λ has a best middle value, which is smaller for anchors
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: Anchor λ = 1, above: [Anchor λ = 0.001, Anchor λ = 1000]}
   - text: Anchors need a smaller λ than absolute distance, so they are ahead at λ = 0.1
+    topic: λ has a best middle value, which is smaller for anchors
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: Anchor λ = 0.1, above: Emb λ = 0.1}

@@ -1,6 +1,6 @@
 title: "Causal Screening, Figure 4: the top 20% of edges"
 kind: drawings
-base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,contrastivity,sanity,time]
+base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,deletion_auc,wrong_class,contrastivity,sanity,time]
 rows:
   random: explainer=random
   prior: explainer=prior
@@ -18,10 +18,8 @@ options: {nodes: 27, share: 0.2, across: 3, shrink: 0.85}
 rules:
   - {rows: [prior], columns: [Visual Genome], skip: prior needs node types}
 profiles:
-  full:
-    - targets: [0]
   standard:
-    - {columns: [Mutagenicity], targets: [0]}
+    - {rows: [CXPlain], set: "seeds=[0]"}
   quick:
     - set: seeds=[0] limit=6 max_edges=120 train.epochs=1 train.restarts=1
     - {rows: [GNNExplainer, CXPlain], set: explainer.epochs=5}

@@ -1,6 +1,6 @@
 title: "Causal Screening, Figure 5: causal effects of the top 20% of edges"
 kind: effects
-base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,contrastivity,sanity,time]
+base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,deletion_auc,wrong_class,contrastivity,sanity,time]
 rows:
   Causal Screening: explainer=causal_screening
 columns:
@@ -9,9 +9,9 @@ columns:
 options: {share: 0.2, places: 8}
 profiles:
   full:
-    - targets: [0, 1, 2]
+    - targets: 10
   standard:
-    - {columns: [Mutagenicity], targets: [0, 1, 2]}
+    - {columns: [Mutagenicity], targets: 10}
   quick:
     - set: seeds=[0] limit=6 max_edges=120 train.epochs=1 train.restarts=1
 caveats:

@@ -1,6 +1,6 @@
 title: "Causal Screening, Table 2: seconds per explanation"
 kind: table
-base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,contrastivity,sanity,time]
+base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,deletion_auc,wrong_class,contrastivity,sanity,time]
 rows:
   random: explainer=random
   prior: explainer=prior
@@ -22,10 +22,15 @@ rules:
   - {rows: [prior], columns: [REDDIT-MULTI-5K, Visual Genome], skip: nodes have no types}
 profiles:
   full:
-    - targets: [0, 1, 2]
+    - targets: 10
   standard:
-    - {columns: [Mutagenicity], targets: [0, 1, 2]}
-    - {columns: [REDDIT-MULTI-5K], set: "limit=50 seeds=[0]"}
+    - {columns: [Mutagenicity], targets: 10}
+    - {rows: [CXPlain], targets: 5, slow: true, set: "seeds=[0]", note: one seed per target}
+    - columns: [REDDIT-MULTI-5K]
+      targets: 5
+      slow: true
+      set: limit=50 seeds=[0] metric.sanity.models=1
+      note: one seed and one untrained model per target
   quick:
     - set: seeds=[0] limit=6 max_edges=120 train.epochs=1 train.restarts=1
     - {rows: [GNNExplainer, CXPlain], set: explainer.epochs=5}
@@ -39,10 +44,12 @@ published:
   Causal Screening: {Mutagenicity: [1.83], REDDIT-MULTI-5K: [2.52], Visual Genome: [0.326]}
 claims:
   - text: Exact screening is faster than GNNExplainer on small graphs
+    topic: Screening is fast
+    ratio: true
     measure: {metric: time}
     columns: [Mutagenicity, Visual Genome]
     tests:
       - {row: Causal Screening, below: GNNExplainer}
 caveats:
   - Our times are for batches, fitting included, on the cores that the launcher gave each job while others ran. The published ones are for one graph at a time on a GPU. For a fair ratio run make bench.
-  - REDDIT-MULTI-5K uses cluster screening with 10 clusters, as in the paper. Its degree feature stays that of the whole graph, which lets deleted edges show through.
+  - REDDIT-MULTI-5K uses cluster screening with 10 clusters, as in the paper, and ranks super-edges by the order of their choice. Its degree feature stays that of the whole graph, which lets deleted edges show through.

@@ -3,6 +3,7 @@ kind: table
 base: instances=test directed=true seeds=[0,1,2,3,4] metric=[acc_auc,contrastivity,sanity,time]
 rows:
   random: explainer=random
+  random, directions tied: explainer=random directed=auto
   Exact: explainer=causal_screening explainer.max_edges=100000
   5 clusters: explainer=cluster_screening explainer.clusters=5
   10 clusters: explainer=cluster_screening explainer.clusters=10
@@ -13,13 +14,17 @@ rows:
 columns:
   REDDIT-MULTI-5K: dataset=reddit_multi_5k
 measures:
-  - {metric: acc_auc, label: ACC-AUC ↑}
-  - {metric: contrastivity, label: Contrastivity ↓}
-  - {metric: sanity, label: Sanity check ↓}
+  - {metric: acc_auc, label: ACC-AUC ↑, miss: 0.03}
+  - {metric: contrastivity, label: Contrastivity ↓, miss: 0.03}
+  - {metric: sanity, label: Sanity check ↓, miss: 0.03}
   - {metric: time, label: Seconds ↓, format: .2g, mean_only: true}
 profiles:
+  full:
+    - targets: 10
   standard:
-    - set: limit=24 max_edges=300 seeds=[0]
+    - targets: 5
+      slow: true
+      set: limit=24 max_edges=300 seeds=[0] metric.sanity.models=1
       note: only graphs of at most 300 directed edges
   quick:
     - set: seeds=[0] limit=3 max_edges=120 train.epochs=1 train.restarts=1
@@ -33,10 +38,14 @@ published:
   30 clusters: {REDDIT-MULTI-5K: [0.815, 0.066, 0.182, 15.8]}
 claims:
   - text: Clusters beat exact screening on ACC-AUC
+    topic: Clusters beat exact screening
+    ceiling: 1
     measure: {metric: acc_auc}
     tests:
       - {row: 10 clusters, above: Exact}
   - text: Clusters are faster than exact screening
+    topic: Screening is fast
+    ratio: true
     measure: {metric: time}
     tests:
       - {row: 10 clusters, below: Exact}

@@ -9,9 +9,10 @@ columns: {all: ""}
 options: {directed: [Visual Genome]}
 profiles:
   full:
-    - targets: [0, 1, 2]
+    - targets: 10
   standard:
-    - {rows: [Mutagenicity], targets: [0, 1, 2]}
+    - {rows: [Mutagenicity], targets: 10}
+    - {rows: [REDDIT-MULTI-5K], targets: 5}
   quick:
     - set: limit=6 train.epochs=1 train.restarts=1
 published:
@@ -19,4 +20,4 @@ published:
   REDDIT-MULTI-5K: {all: [4999, 5, 508.52, 594.87, null, null, null, 3, 0.978]}
   Visual Genome: {all: [4443, 5, 35.32, 18.04, null, null, null, 2, 0.640]}
 caveats:
-  - There is one accuracy per target. Our k-GNN comes nowhere near the published 0.978 on REDDIT-MULTI-5K, so explanations there are of a much weaker model.
+  - An accuracy is the mean over targets [and their standard deviation]. Our k-GNN comes nowhere near the published 0.978 on REDDIT-MULTI-5K, so explanations there are of a much weaker model.

@@ -11,13 +11,14 @@ rows:
 columns: {all: ""}
 options: {directed: [Infection]}
 rules:
-  - targets: [0, 1, 2]
-  - {rows: [Graph-SST5], targets: [0]}
+  - targets: 10
 profiles:
+  standard:
+    - {rows: [Graph-SST5], targets: 5}
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]
     - {rows: [Graph-SST5], set: dataset.sentences=40}
 caveats:
   - The paper's text lacks this table, so it shows ours alone.
-  - Edges are undirected, except in Infection. Explained counts the reported instances, after the tuning share is held out. There is one accuracy per target.
+  - Edges are undirected, except in Infection. Explained counts the reported instances, after the tuning share is held out. An accuracy is the mean over targets [and their standard deviation].

@@ -22,13 +22,19 @@ columns:
   Infection: dataset=infection
   Mutagenicity: dataset=mutag
 measures:
-  - {metric: auroc, label: Edge AUROC ↑, scale: 100, format: .1f}
+  - {metric: auroc, label: Edge AUROC ↑, scale: 100, format: .1f, miss: 3}
 rules:
-  - targets: [0, 1, 2]
+  - targets: 10
 profiles:
   standard:
-    - {columns: [Infection], set: limit=128 tune.limit=32}
+    # One tuning seed serves where seeds agree: on these two sets, and for GNNExplainer.
+    - {columns: [BA-Shapes], set: "tune.seeds=[100]"}
+    - {columns: [Infection], set: "limit=128 tune.limit=32 tune.seeds=[100]"}
+    - {columns: [Mutagenicity], set: limit=256 tune.limit=64}
+    - {rows: [GNNExplainer, GNNExplainer + Emb, GNNExplainer + Anchor], set: "tune.seeds=[100]"}
     - rows: [ATT, Gem, RG-Explainer]
+      targets: 5
+      slow: true
       set: seeds=[0]
       note: one seed per target
   quick:
@@ -50,38 +56,65 @@ published:
   PGExplainer + Anchor: {BA-Shapes: 98.7, Tree-Grid: 94.7, Infection: 91.6, Mutagenicity: 94.5}
 claims:
   - text: Absolute-distance alignment raises the AUROC of GNNExplainer
+    topic: Alignment raises the AUROC
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: GNNExplainer + Emb, above: GNNExplainer}
   - text: Anchor alignment raises the AUROC of GNNExplainer
+    topic: Alignment raises the AUROC
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: GNNExplainer + Anchor, above: GNNExplainer}
   - text: Anchors beat absolute distance for GNNExplainer
+    topic: Anchors beat absolute distance
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: GNNExplainer + Anchor, above: GNNExplainer + Emb}
   - text: Absolute-distance alignment raises the AUROC of PGExplainer
+    topic: Alignment raises the AUROC
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: PGExplainer + Emb, above: PGExplainer}
   - text: Anchor alignment raises the AUROC of PGExplainer
+    topic: Alignment raises the AUROC
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: PGExplainer + Anchor, above: PGExplainer}
   - text: Anchors beat absolute distance for PGExplainer
+    topic: Anchors beat absolute distance
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: PGExplainer + Anchor, above: PGExplainer + Emb}
   - text: PGExplainer with anchors beats GRAD, ATT, Gem and RG-Explainer
+    topic: Aligned PGExplainer beats the baselines
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: PGExplainer + Anchor, above: [GRAD, ATT, Gem, RG-Explainer]}
   - text: (Our check) PGExplainer with anchors beats a rule that never sees the model
+    topic: (Our checks) The papers' methods beat a blind rule
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: PGExplainer + Anchor, above: prior}
   - text: (Ours) The budget beats PGExplainer tuned on ground truth
+    topic: (Ours) The budget beats tuning
+    smallest: 3
+    ceiling: 100
     measure: {metric: auroc, scale: 100}
     tests:
       - {row: PGExplainer + budget (ours), above: PGExplainer}

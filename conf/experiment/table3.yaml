@@ -24,8 +24,11 @@ measures:
   - {metric: shd, at: 6, label: Top 6 ↓, format: .2f}
   - {metric: shd_across_targets, at: 6, label: Top 6 across targets ↓, format: .2f, mean_only: true}
 rules:
-  - targets: [0, 1, 2]
+  - targets: 10
 profiles:
+  standard:
+    - {columns: [Mutagenicity], set: limit=256 tune.limit=64}
+    - {rows: [GNNExplainer, GNNExplainer + Emb, GNNExplainer + Anchor], set: "tune.seeds=[100]"}
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]
@@ -39,21 +42,29 @@ published:
   PGExplainer + Anchor: {Tree-Grid: [0.07, 0.12, 0.13, 0.16, 0.21, 0.13], Mutagenicity: [0.51, 0.9, 1.05, 1.27, 1.62, 1.86]}
 claims:
   - text: Absolute-distance alignment lowers the top-6 SHD of GNNExplainer
+    topic: Alignment makes seeds agree
+    ceiling: 0
     measure: {metric: shd, at: 6}
     consistency: true
     tests:
       - {row: GNNExplainer + Emb, below: GNNExplainer}
   - text: Anchor alignment lowers the top-6 SHD of GNNExplainer
+    topic: Alignment makes seeds agree
+    ceiling: 0
     measure: {metric: shd, at: 6}
     consistency: true
     tests:
       - {row: GNNExplainer + Anchor, below: GNNExplainer}
   - text: Absolute-distance alignment lowers the top-6 SHD of PGExplainer
+    topic: Alignment makes seeds agree
+    ceiling: 0
     measure: {metric: shd, at: 6}
     consistency: true
     tests:
       - {row: PGExplainer + Emb, below: PGExplainer}
   - text: Anchor alignment lowers the top-6 SHD of PGExplainer
+    topic: Alignment makes seeds agree
+    ceiling: 0
     measure: {metric: shd, at: 6}
     consistency: true
     tests:

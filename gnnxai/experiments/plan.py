@@ -1,8 +1,10 @@
 """The jobs behind experiments. A job's folder is named by its content, so tables share jobs."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 
 from gnnxai.core.system.errors import DataError, GnnxaiError, log, require
@@ -25,6 +27,7 @@ class Step:
     folder: str
     overrides: list[str]
     group: str
+    cell: str = ""  # the same for jobs that differ in their target alone
 
     @staticmethod
     def read(path: Path) -> list["Step"]:
@@ -86,9 +89,10 @@ class Plan:
     steps: dict[Path, Step] = field(default_factory=dict)
     folders: dict[tuple[str, Key], list[Path]] = field(default_factory=dict)
 
-    def add(self, experiment: Experiment, extra: Sequence[str]) -> None:
+    def add(self, experiment: Experiment, extra: Sequence[str], only: Key | None = None) -> None:
         composed = []
-        for key, cell in experiment.cells().items():
+        cells = {only: experiment.cell(*only)} if only else experiment.cells()
+        for key, cell in cells.items():
             folders = self.folders[experiment.name, key] = []
             if cell.skip:
                 continue
@@ -100,10 +104,11 @@ class Plan:
                 given = [*cell.overrides, *extra, f"target_seed={seed}"]
                 named = list({item.partition("=")[0]: item for item in given}.values())
                 self.jobs[folders[-1]] = job
-                step = Step(job.content, str(folders[-1]), named, experiment.name)
+                step = Step(job.content, str(folders[-1]), named, experiment.name, folders[0].name)
                 self.steps.setdefault(folders[-1], step)
         try:
-            _check_measures(experiment, composed)
+            if not only:
+                _check_measures(experiment, composed)
         except GnnxaiError as error:
             raise GnnxaiError(f"{experiment.name}: {error}") from error
         for warning in dict.fromkeys(warning for job in composed for warning in job.warnings):
@@ -114,15 +119,20 @@ class Plan:
         load, by_data = loader(), sorted(self.jobs, key=lambda f: str(self.jobs[f].dataset))
         finished = {folder for folder in by_data if _is_finished(folder, self.jobs[folder], load)}
         pending = [step for folder, step in self.steps.items() if folder not in finished]
+        # Two jobs of each cell go first, since their times tell how long the others will take.
+        places: defaultdict[str, count[int]] = defaultdict(count)
+        pending.sort(key=lambda step: next(places[step.cell]) >= 2)
         for step in pending:
             Status("running", step.overrides, UNFINISHED).write(Path(step.folder))
         if pending:
             write_text(path, json.dumps({"format": FORMAT, "jobs": [*map(asdict, pending)]}))
         return len(pending)
 
+    def outcome(self, experiment: Experiment, key: Key) -> Outcome:
+        return Outcome.read(experiment.cell(*key), self.folders[experiment.name, key])
+
     def results(self, experiment: Experiment) -> Results:
-        cells = experiment.cells().items()
-        return {key: Outcome.read(cell, self.folders[experiment.name, key]) for key, cell in cells}
+        return {key: self.outcome(experiment, key) for key in experiment.cells()}
 
     def failures(self) -> list[str]:
         statuses = {folder: Status.final(folder) for folder in self.jobs}

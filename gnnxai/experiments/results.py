@@ -13,6 +13,7 @@ from gnnxai.core.explanation import Explanation
 from gnnxai.core.metric import Quantity
 from gnnxai.core.system.errors import DataError, require
 from gnnxai.core.system.storage import load_bundle
+from gnnxai.experiments.intervals import defined_mean
 from gnnxai.experiments.spec import Cell, Key, Measure
 from gnnxai.runner.record import (
     SCORES,
@@ -33,29 +34,47 @@ class Estimate(NamedTuple):
     mean: float
     seeds: float | None  # the standard deviation between seeds, pooled over targets
     targets: float | None  # the standard deviation between the targets' means
-    per_target: np.ndarray
+    per_target: dict[int, float]  # by `target_seed`, where the measure is defined
     undefined: int
+    higher_is_better: bool
+
+    @property
+    def worst(self) -> float:
+        return (min if self.higher_is_better else max)(self.per_target.values())
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One cell. It has a record for every target, or none and the reason."""
+    """One cell: the records of the targets that finished, or none and the reason."""
 
     folders: list[Path]
     records: list[Record]
     note: str | None = None
+    lost: int = 0  # targets whose job did not finish
 
     @staticmethod
     def read(cell: Cell, folders: list[Path]) -> "Outcome":
         if cell.skip:
             return Outcome([], [], f"not run: {cell.skip}")
         # A job that failed may have left the record of earlier data in its folder.
-        states = {Status.read(folder).state for folder in folders}
-        with suppress(DataError):
-            if states == {"done"}:
-                return Outcome(folders, [read_record(folder) for folder in folders], cell.note)
-        absent = states - {"done"} == {"absent"}
-        return Outcome([], [], "not run: data absent" if absent else FAILED)
+        states, found = {folder: Status.read(folder).state for folder in folders}, {}
+        for folder in (folder for folder, state in states.items() if state == "done"):
+            with suppress(DataError):
+                found[folder] = read_record(folder)
+        if found:
+            return Outcome([*found], [*found.values()], cell.note, len(folders) - len(found))
+        return Outcome(
+            [], [], "not run: data absent" if {*states.values()} == {"absent"} else FAILED
+        )
+
+    @property
+    def failed(self) -> bool:
+        return self.note == FAILED or self.lost > 0
+
+    @property
+    def seeds(self) -> list[int]:
+        """Of the targets."""
+        return [record["config"]["target_seed"] for record in self.records]
 
     @cached_property
     def _quantities(self) -> dict[str, Quantity]:
@@ -74,9 +93,11 @@ class Outcome:
         sampled = first["instances"] < first["instances_available"]
         doubts = Counter(doubt for record in self.records for doubt in record.get("doubts", ()))
         found = [
+            self.lost and f"only {total} of {total + self.lost} targets: the other jobs failed",
             sampled and f"{first['instances']} of {first['instances_available']} instances",
             self.note,
             first["approximation"],
+            *first["dataset"].get("warnings", ()),
             self.count("collapsed")
             and f"collapsed on {self.count('collapsed')} of {total} targets",
             *(
@@ -99,9 +120,9 @@ class Outcome:
             return [
                 np.array([t["accuracy_on"][on] if on else t["accuracy"]["test"]]) for t in targets
             ]
-        summaries = [
-            record["metrics"][name] for record in self.records if name in record["metrics"]
-        ]
+        summaries = [record["metrics"].get(name) for record in self.records]
+        if not all(summaries):
+            return []
         return [_point(np.array(s["per_seed"], dtype=float), s, measure) for s in summaries]
 
     def _across_targets(self, measure: Measure) -> list[np.ndarray]:
@@ -111,14 +132,25 @@ class Outcome:
         results = [Explanation.load(folder / SCORES) for folder in self.folders]
         return [values.numpy() for values in metric.across_targets(results, measure.at)]
 
-    def per_instance(self, measure: Measure) -> dict[int, float]:
-        """On the first target, each instance's mean over seeds."""
-        tensors = load_bundle(self.folders[0] / VALUES)[1]
-        if measure.metric not in tensors or not self.quantity(measure).per_instance:
-            return {}
-        summary = self.records[0]["metrics"][measure.metric]
-        values = _point(tensors[measure.metric].double().nanmean(0).numpy(), summary, measure)
-        return dict(zip(tensors["instances"].tolist(), values.tolist(), strict=True))
+    def sample(self, measure: Measure) -> tuple[dict[int, np.ndarray], object, float]:
+        """Per target `[seeds, instances]`; which instances they are; and their share of all.
+
+        The instances of a whole data set, and those that share one value, are one column.
+        """
+        first, name = self.records[0], measure.metric
+        share, quantity = first["instances"] / first["instances_available"], self.quantity(measure)
+        apart = name in first["metrics"] and quantity.per_instance
+        if share == 1 or not apart:
+            values = [runs[:, None] for runs in self.per_seed(measure)]
+            return dict(zip(self.seeds, values, strict=False)), None, 1.0
+        stored = (load_bundle(folder / VALUES)[1][name].double() for folder in self.folders)
+        values = [_point(each.numpy(), first["metrics"][name], measure) for each in stored]
+        which = instances_in(self.folders[0], first)
+        return dict(zip(self.seeds, values, strict=True)), which, share
+
+    def higher_is_better(self, measure: Measure) -> bool:
+        summary = self.records[0]["metrics"].get(measure.metric, {})
+        return summary.get("higher_is_better", not self.quantity(measure).between_seeds)
 
     def undefined(self, measure: Measure) -> tuple[int, int]:
         """How many of the measure's values do not exist, and how many there would be."""
@@ -135,23 +167,25 @@ class Outcome:
     def estimate(self, measure: Measure) -> Estimate | None:
         """None where the cell was not run, or the measure is undefined for most instances."""
         missing, total = self.undefined(measure)
-        if 2 * missing > total:
+        if 2 * missing > total or not self.records:
             return None
-        runs = (
-            [values[~np.isnan(values)] for values in self.per_seed(measure)] if self.records else []
-        )
-        if not runs or not all(len(values) for values in runs):
+        pairs = zip(self.seeds, self.per_seed(measure), strict=False)
+        runs = {seed: kept for seed, values in pairs if len(kept := values[~np.isnan(values)])}
+        if not runs:
             return None
-        means = np.array([values.mean() for values in runs])
+        higher = self.higher_is_better(measure)
         if measure.worst:
-            return Estimate(float(np.concatenate(runs).min()), None, None, means, 0)
-        several = all(len(values) > 1 for values in runs)
+            each = {seed: float((min if higher else max)(values)) for seed, values in runs.items()}
+            return Estimate((min if higher else max)(each.values()), None, None, each, 0, higher)
+        each = {seed: float(values.mean()) for seed, values in runs.items()}
+        means, several = np.array([*each.values()]), all(len(v) > 1 for v in runs.values())
         return Estimate(
             float(means.mean()),
-            float(np.sqrt(np.mean([values.var(ddof=1) for values in runs]))) if several else None,
+            float(np.mean([v.var(ddof=1) for v in runs.values()]) ** 0.5) if several else None,
             float(means.std(ddof=1)) if len(means) > 1 else None,
-            means,
+            each,
             missing,
+            higher,
         )
 
 
@@ -166,6 +200,31 @@ def _point(values: np.ndarray, summary: dict[str, Any], measure: Measure) -> np.
 
 
 Results = dict[Key, Outcome]
+
+
+def paired(
+    first: Outcome, second: Outcome | float, measure: Measure, ratio: bool = False
+) -> tuple[dict[int, np.ndarray], float]:
+    """The differences on each target that both define, and the instances' share of all.
+
+    They are `[seeds, instances]`. An axis that the two sides do not share is averaged first.
+    """
+    ours, which, share = first.sample(measure)
+    if isinstance(second, Outcome):
+        theirs, others, _ = second.sample(measure)
+    else:
+        theirs, others = dict.fromkeys(ours, np.full((1, 1), second / measure.scale)), which
+    found = {}
+    for seed in (seed for seed in ours if seed in theirs):
+        a, b = ours[seed], theirs[seed]
+        if which != others:
+            a, b = (defined_mean(side, 1)[:, None] for side in (a, b))
+        if len(a) != len(b):
+            b, a = (defined_mean(b, 0)[None], a) if len(b) < len(a) else (b, defined_mean(a, 0))
+        difference = np.log(a / b) if ratio else (a - b) * measure.scale
+        if not np.isnan(difference).all():
+            found[seed] = difference
+    return found, share if which == others else 1.0
 
 
 def uneven(results: Results, column: str) -> dict[str, int]:

@@ -1,11 +1,9 @@
 """An experiment's figure, and the plotted numbers."""
 
-import textwrap
 from dataclasses import replace
 
 import numpy as np
 import torch
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gnnxai.core.explanation import Explanation
@@ -30,44 +28,44 @@ def _heading(column: str, outcomes: list[Outcome]) -> str:
     return column
 
 
-def _absent(ax: Axes, title: str, note: object) -> None:
-    ax.text(
-        0.5, 0.5, str(note), ha="center", transform=ax.transAxes, color="#555555", parse_math=False
-    )
-    ax.set_title(title, fontsize=10, parse_math=False)
-    ax.set_axis_off()
+def _measured(experiment: Experiment, results: Results, figure: Figure) -> list[str]:
+    """The columns that have something to draw. The figure names the others, and why."""
+    ran = {column for (_, column), outcome in results.items() if outcome.records}
+    notes = {c: o.note for (_, c), o in reversed(results.items()) if c not in ran}
+    if notes:
+        text = ". ".join(f"{column} is {note}" for column, note in notes.items()) + "."
+        figure.text(0.5, 0, text, ha="center", va="top", fontsize=9, parse_math=False)
+    return [column for column in experiment.columns if column in ran]
 
 
 def curves(experiment: Experiment, results: Results) -> Plotted:
     """A panel per column and group of rows. Bands span the runs: every seed on every target."""
     options, measure = experiment.options, Measure(str(experiment.options.metric))
-    groups = options.panels or [list(experiment.rows)]
-    figure = Figure((4.6 * len(experiment.columns), 3.4 * len(groups) + 1), layout="constrained")
-    grid = figure.subplots(len(groups), len(experiment.columns), squeeze=False)
-    points = {}
-    for axes, rows in zip(grid, groups, strict=True):
-        for ax, column in zip(axes, experiment.columns, strict=True):
-            ran = [row for row in rows if results[row, column].records]
-            if not ran:
-                _absent(ax, column, results[rows[0], column].note)
-                continue
-            for row in ran:
-                outcome = results[row, column]
-                x = outcome.records[0]["metrics"].get(measure.metric, {}).get("x")
-                require(x, f"{experiment.name}: {row} has no curve named {measure.metric}.")
-                runs = np.concatenate(outcome.per_seed(measure))
-                style.band(ax, x, runs.mean(0), runs.std(0), row, list(experiment.rows).index(row))
-                points[column, row] = list(zip(x, runs.mean(0), runs.std(0), strict=True))
-            ax.set_title(
-                _heading(column, [results[row, column] for row in ran]),
-                fontsize=10,
-                parse_math=False,
-            )
-            xlabel, ylabel = results[ran[0], column].quantity(measure).labels
-            ax.set(
-                xlabel=options.xlabel or xlabel, ylabel=options.ylabel or ylabel or measure.metric
-            )
-            ax.locator_params(axis="x", integer=x[-1] > 1)
+    figure, points = Figure(layout="constrained"), {}
+    columns, groups = _measured(experiment, results, figure), options.panels or [[*experiment.rows]]
+    panels = [
+        (c, [row for row in rows if results[row, c].records]) for rows in groups for c in columns
+    ]
+    panels = [(column, ran) for column, ran in panels if ran]
+    down = -(-len(panels) // len(columns))
+    figure.set_size_inches(max(6.4, 4.6 * len(columns)), 3.4 * down + 1)
+    for number, (column, ran) in enumerate(panels, 1):
+        ax = figure.add_subplot(down, len(columns), number)
+        for row in ran:
+            outcome = results[row, column]
+            x = outcome.records[0]["metrics"].get(measure.metric, {}).get("x")
+            require(x, f"{experiment.name}: {row} has no curve named {measure.metric}.")
+            runs = np.concatenate(outcome.per_seed(measure))
+            style.band(ax, x, runs.mean(0), runs.std(0), row, list(experiment.rows).index(row))
+            points[column, row] = list(zip(x, runs.mean(0), runs.std(0), strict=True))
+        ax.set_title(
+            _heading(column, [results[row, column] for row in ran]),
+            fontsize=10,
+            parse_math=False,
+        )
+        xlabel, ylabel = results[ran[0], column].quantity(measure).labels
+        ax.set(xlabel=options.xlabel or xlabel, ylabel=options.ylabel or ylabel or measure.metric)
+        ax.locator_params(axis="x", integer=x[-1] > 1)
     style.legend(figure)
     return figure, [_POINTS, *([*key, *point] for key, line in points.items() for point in line)]
 
@@ -75,13 +73,10 @@ def curves(experiment: Experiment, results: Results) -> Plotted:
 def sweep(experiment: Experiment, results: Results) -> Plotted:
     """`options.lines` maps each line to its rows, one per `options.x`; a single row is level."""
     options, measure = experiment.options, experiment.measures[0]
-    figure = Figure((4.8 * len(experiment.columns), 4.2), layout="constrained")
-    points = [_POINTS]
-    for ax, column in zip(
-        figure.subplots(1, len(experiment.columns), squeeze=False)[0],
-        experiment.columns,
-        strict=True,
-    ):
+    figure, points = Figure(layout="constrained"), [_POINTS]
+    columns = _measured(experiment, results, figure)
+    figure.set_size_inches(4.8 * len(columns), 4.2)
+    for ax, column in zip(figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True):
         for number, (line, rows) in enumerate(options.lines.items()):
             outcomes = [results[row, column] for row in rows * (len(options.x) // len(rows))]
             runs = [
@@ -108,9 +103,8 @@ def drawings(experiment: Experiment, results: Results) -> Plotted:
     The instance is the one whose size is nearest to `options.nodes`: never chosen by its scores.
     """
     options, panels = experiment.options, []
-    for column in experiment.columns:
-        if not any(results[row, column].records for row in experiment.rows):
-            continue
+    figure = Figure(layout="constrained")
+    for column in _measured(experiment, results, figure):
         for row in experiment.rows:
             for folder in results[row, column].folders[:1]:
                 result = Explanation.load(folder / SCORES)
@@ -129,7 +123,7 @@ def drawings(experiment: Experiment, results: Results) -> Plotted:
     down = max(1, -(-len(panels) // across))
     width, height = size_for(panels[0][1].instances.graph.store.notes[0] if panels else {})
     shrink = options.shrink
-    figure = Figure((width * across * shrink, height * down * shrink + 0.5), layout="constrained")
+    figure.set_size_inches(width * across * shrink, height * down * shrink + 0.5)
     points: list[list[object]] = [["panel", "source", "target", "score", "rank"]]
     for number, (title, one) in enumerate(panels, 1):
         ax = figure.add_subplot(down, across, number)
@@ -138,25 +132,18 @@ def drawings(experiment: Experiment, results: Results) -> Plotted:
         ax.set_title(title, fontsize=9, parse_math=False)
         frame = one.to_frame().query("rank < @top")[["source", "target", "score", "rank"]]
         points += [[title.replace("\n", "; "), *edge] for edge in frame.itertuples(index=False)]
-    missing = {f"{column}: {o.note}" for (_, column), o in results.items() if not o.records}
-    figure.supxlabel(textwrap.fill(". ".join(sorted(missing)), 140), fontsize=9, parse_math=False)
     return figure, points
 
 
 def effects(experiment: Experiment, results: Results) -> Plotted:
     """Per column, box plots of the effects of the first edges chosen, one box per place."""
     row, places = next(iter(experiment.rows)), experiment.options.places or 1
-    figure = Figure((4.4 * len(experiment.columns), 4), layout="constrained")
+    figure = Figure(layout="constrained")
+    columns = _measured(experiment, {k: o for k, o in results.items() if k[0] == row}, figure)
+    figure.set_size_inches(max(6.4, 4.4 * len(columns)), 4)
     points: list[list[object]] = [["panel", "edge", "count", "min", "q1", "median", "q3", "max"]]
-    for ax, column in zip(
-        figure.subplots(1, len(experiment.columns), squeeze=False)[0],
-        experiment.columns,
-        strict=True,
-    ):
-        outcome = results[row, column]
-        if not outcome.records:
-            _absent(ax, column, outcome.note)
-            continue
+    for number, column in enumerate(columns, 1):
+        ax, outcome = figure.add_subplot(1, len(columns), number), results[row, column]
         ranks, values = [], []
         for folder in outcome.folders:
             result = Explanation.load(folder / SCORES)

@@ -4,9 +4,14 @@ import csv
 import html
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
+from gnnxai.experiments.intervals import OUTCOMES
+
+# Each verdict's class in a page. Results of release 0.1 say "does not hold".
+MARKS = dict(zip(OUTCOMES, ("yes", "less", "no", "against", "open"), strict=True))
+MARKS["does not hold"] = "no"
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -59,6 +64,16 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     title: str = ""
+    best: list[list[int]] = field(default_factory=list)  # cells, as [row, column]
+
+    def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        """The header and the rows, with each best cell's first word put into `bold`."""
+        lines = [[*map(escape, line)] for line in (self.header, *self.rows)]
+        for row, column in self.best:
+            first = re.split("[ ;]", self.rows[row][column])[0]
+            rest = self.rows[row][column].removeprefix(first)
+            lines[row + 1][column] = bold.format(escape(first)) + escape(rest)
+        return lines
 
     def text(self) -> str:
         widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
@@ -67,34 +82,43 @@ class Table:
         return "\n".join([self.title, *body] if self.title else body)
 
     def markdown(self) -> str:
-        lines = [[markdown_text(cell) for cell in line] for line in (self.header, *self.rows)]
+        lines = self._cells(markdown_text, "**{}**")
         lines.insert(1, ["---"] * len(self.header))
         heading = f"## {markdown_text(self.title)}\n\n" if self.title else ""
         return heading + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
     def latex(self) -> str:
+        """As wide as the text. Each part of a cell, up to its semicolon, starts a line."""
+        count = len(self.header)
+        first = 1 if count == 1 else 0.3 if count < 4 else 0.2 if count < 7 else 0.15
+        shares = [first, *[(0.999 - first) / max(1, count - 1)] * (count - 1)]
+        columns = "".join(rf"p{{\dimexpr {share:.4f}\linewidth-2\tabcolsep}}" for share in shares)
         head, *body = (
-            " & ".join(map(latex_text, line)) + r" \\" for line in (self.header, *self.rows)
+            " & ".join(r"\raggedright{}" + cell.replace("; ", r"\newline{}") for cell in line)
+            + r" \tabularnewline"
+            for line in self._cells(latex_text, r"\textbf{{{}}}")
         )
-        title = [rf"\multicolumn{{{len(self.header)}}}{{l}}{{{latex_text(self.title)}}} \\"]
+        title = (
+            rf"\multicolumn{{{count}}}{{@{{}}p{{0.98\linewidth}}}}{{{latex_text(self.title)}}} \\"
+        )
         lines = [
-            rf"\begin{{tabular}}{{{'l' * len(self.header)}}}",
-            *title[: bool(self.title)],
-            r"\toprule",
+            r"{\noindent\scriptsize\setlength{\tabcolsep}{2pt}%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *[title] * bool(self.title),
+            *(r"\toprule", head, r"\midrule", "\n\\addlinespace[2pt]\n".join(body)),
+            *(r"\bottomrule", r"\end{tabular}\par}\medskip"),
         ]
-        return (
-            "\n".join([*lines, head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]) + "\n"
-        )
+        return "\n".join(lines) + "\n"
 
     def html(self) -> str:
         def line(cells: list[str], tag: str) -> str:
-            marks = {"holds": "yes", "does not hold": "no", "inconclusive": "open"}
-            parts = []
-            for cell in cells:
-                kind = next((f' class="{c}"' for m, c in marks.items() if cell.startswith(m)), "")
-                parts.append(f"<{tag}{kind}>{html.escape(cell)}</{tag}>")
+            marks = [f' class="{MARKS[cell]}"' if cell in MARKS else "" for cell in cells]
+            parts = (
+                f"<{tag}{mark}>{cell}</{tag}>" for cell, mark in zip(cells, marks, strict=True)
+            )
             return f"<tr>{''.join(parts)}</tr>"
 
+        head, *rows = self._cells(html.escape, "<b>{}</b>")
         caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
-        body = "".join(line(row, "td") for row in self.rows)
-        return f'<div class="wide"><table>{caption}{line(self.header, "th")}{body}</table></div>'
+        body = "".join(line(row, "td") for row in rows)
+        return f'<div class="wide"><table>{caption}{line(head, "th")}{body}</table></div>'

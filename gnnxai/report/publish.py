@@ -5,13 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from gnnxai.core.system.storage import FORMAT, staged, write_text
-from gnnxai.experiments.results import FAILED, Results
+from gnnxai.experiments.gaps import gaps
+from gnnxai.experiments.results import Results
 from gnnxai.experiments.spec import Experiment
 from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report import style
 from gnnxai.report.figures import FIGURES
+from gnnxai.report.long_form import by_cell, by_target
 from gnnxai.report.markup import Table, csv_text, latex_text, markdown_text
-from gnnxai.report.tables import comparison, long_rows, statistics, uneven_notes
+from gnnxai.report.tables import comparison, statistics, uneven_notes
 
 QUICK = "QUICK PROFILE: a smoke run, whose numbers mean nothing"
 
@@ -30,9 +32,13 @@ def _origin(experiment: Experiment, results: Results) -> str:
     return f"Profile {experiment.profile}; commit {commits}; {hardware}; {software}."
 
 
+def _rounded(fields: dict[str, object]) -> dict[str, object]:
+    return {k: float(f"{v:.6g}") if isinstance(v, float) else v for k, v in fields.items()}
+
+
 def would_lose(experiment: Experiment, results: Results, folder: Path) -> bool:
     """Whether publishing would put a failure, or absent data, in place of earlier results."""
-    failed = any(outcome.note == FAILED for outcome in results.values())
+    failed = any(outcome.failed for outcome in results.values())
     try:
         earlier = json.loads((folder / f"{experiment.name}.json").read_bytes())["measured"]
     except (OSError, ValueError, KeyError, TypeError):  # release 0.1 lists no cells
@@ -55,12 +61,14 @@ def _write(experiment: Experiment, results: Results, folder: Path) -> str:
     notes: list[str] = []
     if experiment.measures:
         tables, notes = comparison(experiment, results)
-    rows = long_rows(experiment, results)
+        write_text(folder / f"{name}-targets.csv", csv_text(by_target(experiment, results)))
+    rows = by_cell(experiment, results)
     if experiment.kind == "statistics":
         tables = [statistics(experiment, results)]
         rows = [[*tables[0].header, "profile"]]
         rows += [[*row, experiment.profile] for row in tables[0].rows]
-    elif experiment.kind in FIGURES:
+    pictured = experiment.kind in FIGURES and any(o.records for o in results.values())
+    if pictured:
         figure, (header, *points) = FIGURES[experiment.kind](experiment, results)
         rows = [[*header, "profile"], *([*point, experiment.profile] for point in points)]
         figure.suptitle(title.replace(" (QUICK", "\n(QUICK"), fontsize=11, parse_math=False)
@@ -69,10 +77,13 @@ def _write(experiment: Experiment, results: Results, folder: Path) -> str:
         notes += uneven_notes(experiment, results)
     notes += [*experiment.caveats, _origin(experiment, results)]
     judged = verdicts(experiment, results)
-    pictured = experiment.kind in FIGURES
+    # A finding was written on the standard profile's rows, and need not hold for others.
+    findings = experiment.findings if experiment.profile == "standard" else []
+    conclusions = [*dict.fromkeys(finding.text for finding in findings)]
 
     write_text(folder / f"{name}.csv", csv_text(rows))
     page = [f"# {markdown_text(title)}\n", *[f"![{name}]({name}.png)\n"] * pictured]
+    page += [f"{markdown_text(text)}\n" for text in conclusions]
     page += [
         *(table.markdown() for table in tables),
         "".join(f"- {markdown_text(n)}\n" for n in notes),
@@ -93,8 +104,12 @@ def _write(experiment: Experiment, results: Results, folder: Path) -> str:
         "figure": f"{name}.png" if pictured else None,
         "notes": notes,
         "measured": [key for key, outcome in results.items() if outcome.records],
-        "verdicts": [verdict._asdict() for verdict in judged],
+        "verdicts": [_rounded(verdict._asdict()) for verdict in judged],
+        "gaps": [_rounded(gap._asdict()) for gap in gaps(experiment, results, judged)],
+        "findings": [*map(asdict, findings)],
     }
     write_text(folder / f"{name}.json", json.dumps(summary, indent=1, ensure_ascii=False) + "\n")
     claims = [Table(["claim", "on", "verdict"], [list(v[1:4]) for v in judged])] if judged else []
-    return "\n\n".join([title, *(table.text() for table in [*tables, *claims]), "\n".join(notes)])
+    return "\n\n".join(
+        [title, *(table.text() for table in [*tables, *claims]), *conclusions, "\n".join(notes)]
+    )

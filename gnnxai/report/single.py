@@ -1,5 +1,6 @@
 """What one run shows: its table, its curves, and drawings of a few instances."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,32 +15,40 @@ from gnnxai.runner.record import Record, quantities
 from gnnxai.runner.sections import name_of
 
 
-def method_label(record: Record) -> str:
+def method_name(record: Record) -> str:
     config = record["config"]
     extras = [name_of(config[key]) for key in ("align", "sparsity") if config.get(key)]
-    label = " + ".join(
+    return " + ".join(
         [name_of(config["explainer"]), *(e for e in extras if e not in ("none", "penalty"))]
     )
+
+
+def method_label(record: Record) -> str:
     flags = [record["approximation"], "collapsed" if record["collapsed"] else None]
     flags += ["unreliable: see its warnings"] * bool(record.get("doubts"))
-    return label + "".join(f" ({flag})" for flag in flags if flag)
+    return method_name(record) + "".join(f" ({flag})" for flag in flags if flag)
+
+
+def shown(metrics: dict[str, Any], declared: dict[str, Quantity]) -> Iterator[tuple[str, Any, str]]:
+    """Each scalar, and the last point of the curves that ask for it: name, point and heading."""
+    for name, summary in metrics.items():
+        arrow = "↑" if summary["higher_is_better"] else "↓"
+        if declared.get(name, Quantity()).last_point:
+            yield name, summary["x"][-1], f"{name}@{summary['x'][-1]} {arrow}"
+        elif "x" not in summary:
+            yield name, None, f"{name} {arrow}"
 
 
 def scalars(metrics: dict[str, Any], declared: dict[str, Quantity]) -> dict[str, str]:
-    """Each scalar value, and the last point of the curves that ask for it, as text."""
     cells = {}
-    for name, summary in metrics.items():
-        mean, std = summary["mean"], summary["std"]
-        quantity = declared.get(name, Quantity())
-        if quantity.last_point:
-            name, mean, std = f"{name}@{summary['x'][-1]}", mean[-1], std[-1]
-        elif "x" in summary:
-            continue
+    for name, at, heading in shown(metrics, declared):
+        summary, quantity = metrics[name], declared.get(name, Quantity())
+        mean, std = (summary[key] if at is None else summary[key][-1] for key in ("mean", "std"))
         scale, form = quantity.scale, quantity.format
         text = "undefined" if mean is None else f"{mean * scale:{form}} ± {std * scale:{form}}"
         if summary["undefined"] and mean is not None:
             text += f" ({summary['undefined']} undefined)"
-        cells[f"{name} {'↑' if summary['higher_is_better'] else '↓'}"] = text
+        cells[heading] = text
     return cells
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -26,8 +27,8 @@ def band(
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def legend(figure: Figure, columns: int = 4) -> None:
-    entries: dict[str, Any] = {}
+def legend(figure: Figure, columns: int = 4, keys: Sequence[Artist] = ()) -> None:
+    entries: dict[str, Any] = {str(key.get_label()): key for key in keys}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
@@ -46,4 +47,4 @@ def legend(figure: Figure, columns: int = 4) -> None:
 def save(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf")) -> None:
     for kind in formats:
         with atomic(stem.with_name(f"{stem.name}.{kind}")) as scratch:
-            figure.savefig(scratch, format=kind, dpi=120)
+            figure.savefig(scratch, format=kind, dpi=120, bbox_inches="tight")

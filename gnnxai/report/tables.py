@@ -1,23 +1,26 @@
-"""An experiment's numbers: tables to read, and one long table for programs."""
+"""An experiment's numbers, as tables to read."""
 
-from gnnxai.experiments.results import Outcome, Results, uneven
-from gnnxai.experiments.spec import Experiment, Measure
+from collections import Counter
+
+import numpy as np
+
+from gnnxai.experiments.intervals import gain
+from gnnxai.experiments.results import ACCURACY, Outcome, Results, paired, uneven
+from gnnxai.experiments.spec import Experiment, Key, Measure
 from gnnxai.report.markup import Table
 from gnnxai.runner.sections import name_of
 
-CSV_HEADER = (
-    "row column measure mean std_seeds std_targets published targets seeds instances undefined "
-    "notes profile"
+KEY = (
+    "Cells: our mean ± the standard deviation between explainer seeds [and between targets], and "
+    "the worst target's mean"
+)
+STATISTICS = (
+    *("Graphs", "Classes", "Mean nodes", "Mean edges", "Features", "Explained", "Model", "Layers"),
+    "Test accuracy",
 )
 
 
-def _published(experiment: Experiment, row: str, column: str, number: int) -> object:
-    values = experiment.published.get(row, {}).get(column, [])
-    values = values if isinstance(values, list) else [values]
-    return values[number] if number < len(values) else None
-
-
-def _text(outcome: Outcome, measure: Measure) -> str:
+def cell_text(outcome: Outcome, measure: Measure) -> str:
     if not outcome.records:
         return str(outcome.note)
     estimate, scale = outcome.estimate(measure), measure.scale
@@ -27,10 +30,26 @@ def _text(outcome: Outcome, measure: Measure) -> str:
         return "not measured" if not known else f"undefined in {missing} of {total}"
     form = measure.format
     text = f"{estimate.mean * scale:{form}}"
-    if not measure.mean_only:
-        text += "" if estimate.seeds is None else f" ± {estimate.seeds * scale:{form}}"
-        text += "" if estimate.targets is None else f" [{estimate.targets * scale:{form}}]"
-    return text + (f" ({estimate.undefined} undefined)" if estimate.undefined else "")
+    if estimate.seeds is not None and not measure.mean_only:
+        text += f" ± {estimate.seeds * scale:{form}}"
+    if estimate.targets is not None:
+        text += f" [{estimate.targets * scale:{form}}]; worst {estimate.worst * scale:{form}}"
+    if len(estimate.per_target) < len(outcome.records):
+        text += f"; defined on {len(estimate.per_target)} targets"
+    return text + (f"; {estimate.undefined} undefined" if estimate.undefined else "")
+
+
+def accuracy_text(outcomes: list[Outcome]) -> str:
+    """Of the different targets in these cells."""
+    records = [record for outcome in outcomes for record in outcome.records]
+    found = {
+        r["target"].get("weights", r["config"]["target_seed"]): r["target"]["accuracy"]["test"]
+        for r in records
+    }
+    values = np.array([*found.values()])
+    if len(values) < 2:
+        return "".join(f"{value:.3f}" for value in values)
+    return f"{values.mean():.3f} [{values.std(ddof=1):.3f}]; worst {values.min():.3f}"
 
 
 def uneven_notes(experiment: Experiment, results: Results) -> list[str]:
@@ -44,135 +63,144 @@ def uneven_notes(experiment: Experiment, results: Results) -> list[str]:
     ]
 
 
-def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], list[str]]:
-    """One table, or one per column if there are several measures, and the numbered notes."""
-    notes: list[str] = []
-    consistency = any(
-        o.quantity(m).between_seeds for m in experiment.measures for o in results.values()
-    )
+class _Tables:
+    """An experiment's tables, and the lettered notes that their cells refer to."""
 
-    def marks(flags: list[str]) -> str:
-        notes.extend(flag for flag in flags if flag not in notes)
-        return f" ({', '.join(chr(97 + notes.index(flag)) for flag in flags)})" if flags else ""
+    def __init__(self, experiment: Experiment, results: Results) -> None:
+        self.experiment, self.results, self.measures = experiment, results, experiment.measures
+        self.notes: list[str] = []
+        counts = Counter(len(outcome.records) for outcome in results.values() if outcome.records)
+        self.usual = max(counts, key=lambda count: (counts[count], count), default=0)
 
-    def flags(row: str, column: str) -> list[str]:
-        return results[row, column].flags(consistency) if results[row, column].records else []
+    def marks(self, key: Key) -> str:
+        outcome = self.results[key]
+        if not outcome.records:
+            return ""
+        flags = outcome.flags(any(outcome.quantity(m).between_seeds for m in self.measures))
+        if len(outcome.records) != self.usual and not outcome.lost:
+            flags.insert(0, f"{len(outcome.records)} target(s)")
+        self.notes.extend(flag for flag in flags if flag not in self.notes)
+        return f" ({', '.join(_letter(self.notes.index(flag)) for flag in flags)})" if flags else ""
 
-    def cell(row: str, column: str, number: int) -> str:
-        published = _published(experiment, row, column, number)
-        text = _text(results[row, column], experiment.measures[number])
-        form = experiment.measures[number].format
-        if isinstance(published, float) and form.endswith("f"):
-            published = f"{published:{form}}"
-        return text + ("" if published is None else f"; published {published}")
+    def cell(self, key: Key, number: int, marks: str = "") -> str:
+        published, measure = self.experiment.printed(key, number), self.measures[number]
+        if isinstance(published, float) and measure.format.endswith("f"):
+            published = f"{published:{measure.format}}"
+        first, *rest = cell_text(self.results[key], measure).split("; ")
+        return "; ".join(
+            [first + marks, *rest, *[f"published {published}"] * (published is not None)]
+        )
 
-    if len(experiment.measures) == 1:
+    def best(self, rows: list[str], column: str, number: int) -> list[int]:
+        """The rows with the best mean as it is shown, unless all have it."""
+        measure, shown = self.measures[number], {}
+        for place, outcome in enumerate(self.results[row, column] for row in rows):
+            estimate = outcome.estimate(measure) if measure.marked else None
+            free = outcome.quantity(measure).between_seeds and outcome.count("deterministic")
+            if estimate is not None and not free:
+                value = float(f"{estimate.mean * measure.scale:{measure.format}}".strip("%"))
+                shown[place] = value if estimate.higher_is_better else -value
+        best = [place for place, value in shown.items() if value == max(shown.values())]
+        return best if len(best) < len(shown) else []
+
+    def accuracy(self, column: str) -> str:
+        return accuracy_text([self.results[row, column] for row in self.experiment.rows])
+
+    def joined(self) -> Table:
+        """The only measure, for every column."""
+        rows, columns = [*self.experiment.rows], [*self.experiment.columns]
         body = [
-            [
-                row,
-                *(
-                    cell(row, column, 0) + marks(flags(row, column))
-                    for column in experiment.columns
-                ),
-            ]
-            for row in experiment.rows
+            [row, *(self.cell((row, column), 0, self.marks((row, column))) for column in columns)]
+            for row in rows
         ]
-        tables = [
-            Table(
-                ["", *experiment.columns],
-                body,
-                experiment.measures[0].label or experiment.measures[0].metric,
+        best = [[r, c] for c, name in enumerate(columns, 1) for r in self.best(rows, name, 0)]
+        body.append(["Targets' accuracy", *map(self.accuracy, columns)])
+        return Table(["", *columns], body, self.measures[0].name, best)
+
+    def of_column(self, column: str) -> Table:
+        rows, numbers = [*self.experiment.rows], range(len(self.measures))
+        header = ["", *(measure.name for measure in self.measures)]
+        if not any(self.results[row, column].records for row in rows):  # only what is published
+            rows = [row for row in rows if column in self.experiment.published.get(row, ())] or rows
+        body = [
+            [row + self.marks((row, column)), *(self.cell((row, column), n) for n in numbers)]
+            for row in rows
+        ]
+        best = [[row, n + 1] for n in numbers for row in self.best(rows, column, n)]
+        accuracy = self.accuracy(column)
+        return Table(
+            header, body, column + f" (targets' accuracy {accuracy})" * bool(accuracy), best
+        )
+
+    def change(self, key: Key, against: str) -> str:
+        measure, first, second = self.measures[0], self.results[key], self.results[against, key[1]]
+        if against == key[0] or None in (first.estimate(measure), second.estimate(measure)):
+            return ""
+        differences, share = paired(first, second, measure)
+        if len(differences) < 2:
+            return ""
+        found, form = gain(np.stack([*differences.values()]), share), measure.format
+        return "{:+{f}} [{:{f}}, {:{f}}]".format(found.mean, *found.interval(), f=form)
+
+    def of_gap(self, column: str) -> Table:
+        """Each row that applies, and its change from the row that it is set against."""
+        cells = {row: self.experiment.cell(row, column) for row in self.experiment.rows}
+        rows, body = [row for row, cell in cells.items() if not cell.skip], []
+        for row in rows:
+            key, against = (row, column), cells[row].against
+            change = self.change(key, against or rows[0])
+            values = [self.cell(key, number) for number in range(len(self.measures))]
+            change += f"; from {against}" if change and against else ""
+            body.append(
+                [row + self.marks(key), *values, accuracy_text([self.results[key]]), change]
             )
-        ]
+        header = ["", *(m.name for m in self.measures), "Targets' accuracy"]
+        return Table([*header, f"Change in {self.measures[0].name}"], body, column)
+
+
+def _letter(number: int) -> str:
+    return chr(97 + number % 26) * (1 + number // 26)
+
+
+def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], list[str]]:
+    """One table, or one per column if there are several measures, and the notes."""
+    made = _Tables(experiment, results)
+    key = f"{KEY}, over {made.usual} target(s) unless marked. A published value is the paper's."
+    if experiment.kind == "gap":
+        tables = [*map(made.of_gap, experiment.columns)]
+        key += " A change is from the first row unless it names another, with its 95% interval."
     else:
-        numbers = range(len(experiment.measures))
-        tables = [
-            Table(
-                ["", *(measure.label or measure.metric for measure in experiment.measures)],
-                [
-                    [row + marks(flags(row, column)), *(cell(row, column, n) for n in numbers)]
-                    for row in experiment.rows
-                ],
-                column,
-            )
-            for column in experiment.columns
-        ]
-    key = (
-        "Cells: our mean ± the standard deviation between explainer seeds [and between targets], "
-        "where there are several. A published value is the paper's, not ours."
-    )
-    return tables, [key, *(f"({chr(97 + number)}) {note}" for number, note in enumerate(notes))]
-
-
-def long_rows(experiment: Experiment, results: Results) -> list[list[object]]:
-    rows: list[list[object]] = [[*CSV_HEADER.split()]]
-    differ = {column: bool(uneven(results, column)) for column in experiment.columns}
-    for (row, column), outcome in results.items():
-        for number, measure in enumerate(experiment.measures):
-            estimate, scale = outcome.estimate(measure), measure.scale
-            values = [None if v is None else v * scale for v in (estimate or [None] * 3)[:3]]
-            sizes: list[object] = [None, None, None, None, outcome.note]
-            if outcome.records:
-                first = outcome.records[0]
-                flags = outcome.flags(True) + ["rows differ in their instances"] * differ[column]
-                sizes = [len(outcome.records), len(first["config"]["seeds"]), first["instances"]]
-                sizes += [outcome.undefined(measure)[0], "; ".join(flags)]
-            published = _published(experiment, row, column, number)
-            rows.append(
-                [
-                    row,
-                    column,
-                    measure.label or measure.metric,
-                    *values,
-                    published,
-                    *sizes,
-                    experiment.profile,
-                ]
-            )
-    return rows
+        single = len(experiment.measures) == 1
+        tables = [made.joined()] if single else [*map(made.of_column, experiment.columns)]
+        key += " The best mean is bold."
+    return tables, [key, *(f"({_letter(n)}) {note}" for n, note in enumerate(made.notes))]
 
 
 def statistics(experiment: Experiment, results: Results) -> Table:
     """Each row's data set and target. `published` lists values in the header's order."""
-    header = [
-        "Graphs",
-        "Classes",
-        "Mean nodes",
-        "Mean edges",
-        "Features",
-        "Explained",
-        "Model",
-        "Layers",
-        "Test accuracy",
-    ]
     column, body = next(iter(experiment.columns)), []
     for row in experiment.rows:
         outcome = results[row, column]
-        cells = [str(outcome.note), *[""] * (len(header) - 1)]
+        cells = [str(outcome.note), *[""] * (len(STATISTICS) - 1)]
         if outcome.records:
-            record = outcome.records[0]
+            record, count = outcome.records[0], len(outcome.records)
             data, model = record["dataset"], record["config"]["model"]
             edges = data["mean_directed_edges"] / (1 if row in experiment.options.directed else 2)
             sizes = [f"{value:,.2f}".removesuffix(".00") for value in (data["mean_nodes"], edges)]
+            weak = sum(r["target"]["below_floor"] for r in outcome.records)
+            accuracy = f"{cell_text(outcome, Measure(ACCURACY))}; {count} target(s)"
+            accuracy += f", {outcome.lost} more failed" * bool(outcome.lost)
             cells = [
-                f"{data['graphs']:,}",
-                str(len(data["classes"])),
-                *sizes,
-                str(data["features"]),
+                *(f"{data['graphs']:,}", str(len(data["classes"])), *sizes, str(data["features"])),
+                *(
+                    f"{record['instances_available']:,}",
+                    name_of(model),
+                    str(model.get("layers", "")),
+                ),
+                accuracy + f", {weak} below the floor" * bool(weak),
             ]
-            cells += [
-                f"{record['instances_available']:,}",
-                name_of(model),
-                str(model.get("layers", "")),
-            ]
-            accuracies = [
-                f"{r['target']['accuracy']['test']:.3f}"
-                + " (below floor)" * r["target"]["below_floor"]
-                for r in outcome.records
-            ]
-            cells.append(", ".join(accuracies))
-        for number in range(len(header)):
-            if (published := _published(experiment, row, column, number)) is not None:
+        for number in range(len(STATISTICS)):
+            if (published := experiment.printed((row, column), number)) is not None:
                 cells[number] = f"{cells[number]}; published {published}".removeprefix("; ")
         body.append([row, *cells])
-    return Table(["Data set", *header], body)
+    return Table(["Data set", *STATISTICS], body)

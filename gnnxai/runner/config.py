@@ -143,7 +143,11 @@ class Job:
             section = _lookup(content, parent) if parent else content
             require(isinstance(section, dict) and last in section, f"There is no setting {key}.")
             section[last] = value
-        return Job.of(content) if values else self
+        if any(key.partition(".")[0] not in _SECTIONS or "." not in key for key in values):
+            return Job.of(content)
+        # OmegaConf has nothing to check inside these sections, and a search changes them often.
+        sections = {key: content[key] for key in _SECTIONS if content.get(key) is not None}
+        return replace(self, **sections, content=content) if values else self
 
     def overridden(self, items: Sequence[str]) -> "Job":
         """The job with overrides such as `["dataset.gamma=0"]`."""

@@ -26,7 +26,7 @@ POPULATION = 1000
 Loader = Callable[[Job], Dataset]
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _builtin(section: str) -> Dataset:
     return build(json.loads(section))
 
@@ -89,7 +89,7 @@ def select(dataset: Dataset, job: Job, tunes: bool) -> Chosen:
     return Chosen(reported, _sample(tuning, job.tune.limit), len(pool))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def content_of(dataset: Dataset) -> str:
     """A hash of everything but the truth. `fingerprint` covers only what training reads."""
     plain = str | int | float | list

@@ -57,6 +57,7 @@ def _statistics(dataset: Dataset) -> dict[str, Any]:
         "mean_directed_edges": sum(graph.num_edges for graph in dataset.graphs) / count,
         "features": dataset.graphs[0].x[0].numel(),
         "with_ground_truth": len(dataset.motif),
+        "warnings": list(dataset.warnings),
     }
 
 
@@ -87,7 +88,7 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
     start, load = time.perf_counter(), loader()
     warnings = _warned(*job.warnings)
     reported, _, available = _preflight(job, load)
-    dataset, data = load(job), data_key(job, load)
+    dataset, data, loaded = load(job), data_key(job, load), time.perf_counter()
     warnings += _warned(*dataset.warnings)
     target, key, info = targets.trained(dataset, job)
     accuracy = info["accuracy"]["test"]
@@ -112,7 +113,13 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
         "instances": len(reported),
         "instances_available": available,
         "dataset": _statistics(dataset),
-        "target": {**info, "floor": job.floor, "below_floor": weak, "accuracy_on": elsewhere},
+        "target": {
+            **info,
+            "weights": target.fingerprint,
+            "floor": job.floor,
+            "below_floor": weak,
+            "accuracy_on": elsewhere,
+        },
         "tuned": tuned.get("values", {}),
         "tuning": tuned,
         "metrics": metrics,
@@ -123,7 +130,11 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
         "collapsed": bool(collapse.intersection(doubts)),
         "doubts": [doubt.value[0] for doubt in doubts if doubt not in collapse],
         "warnings": warnings,
-        "seconds": {"explain": result.seconds, "job": time.perf_counter() - start},
+        "seconds": {
+            "data": loaded - start,
+            "explain": result.seconds,
+            "job": time.perf_counter() - start,
+        },
         **provenance(),
     }
     with staged(folder, last=RECORD) as scratch:

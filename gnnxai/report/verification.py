@@ -1,0 +1,100 @@
+"""A sample of the cells in a folder of results, and their comparison with new runs."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gnnxai.core.system.errors import DataError, require, require_count
+from gnnxai.experiments.intervals import ALPHA, fresh
+from gnnxai.experiments.results import Outcome
+from gnnxai.experiments.spec import Experiment, Key, Measure, Targets
+from gnnxai.report.markup import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# On a measure's own scale. The same weights may differ by rounding. Other weights are allowed a
+# point at least, since a cell at its ceiling has no spread to go by.
+ROUNDING, POINT = 1e-3, 0.01
+
+
+class Sampled(NamedTuple):
+    experiment: Experiment  # with the targets to run
+    key: Key
+    stored: "pd.DataFrame"  # its lines of the experiment's `-targets.csv`
+
+
+def _stored(experiment: Experiment, folder: Path) -> "pd.DataFrame":
+    """The values per target, once they are known to give the table's means."""
+    import pandas as pd
+
+    path, names = folder / f"{experiment.name}-targets.csv", ["row", "column", "measure"]
+    try:
+        frame = pd.read_csv(path, dtype=dict.fromkeys([*names, "weights"], str))
+        if experiment.kind == "table":
+            table = pd.read_csv(folder / f"{experiment.name}.csv", dtype=dict.fromkeys(names, str))
+            both = table.join(frame.groupby(names)["value"].mean(), names, how="inner")
+            both = both[~both["measure"].isin([m.name for m in experiment.measures if m.worst])]
+            wrong = both[~np.isclose(both["mean"], both["value"], 1e-4, 1e-5)]
+            require(wrong.empty, f"they do not give the mean of {wrong[names].values.tolist()}")
+        return frame
+    except (OSError, ValueError, KeyError) as error:
+        raise DataError(f"Cannot verify the values in {path}: {error}.") from error
+
+
+def sample(experiments: Sequence[Experiment], folder: Path, count: int, seed: int) -> list[Sampled]:
+    """`count` cells, each on one of its own targets unless the command has chosen others."""
+    require_count("cells", count)
+    require_count("sample", seed, 0)
+    cells, draw = [], random.Random(seed)
+    for experiment in experiments:
+        if (folder / f"{experiment.name}-targets.csv").exists():
+            frame, known = _stored(experiment, folder), experiment.cells()
+            for key, lines in frame.groupby(["row", "column"], sort=False):
+                if key in known and not known[key].slow and lines["target_seed"].nunique() > 1:
+                    own = Targets(1, draw.choice(lines["target_seed"].tolist()))
+                    chosen = experiment.chosen or own
+                    cells.append(Sampled(replace(experiment, chosen=chosen), key, lines))
+    require(cells, f"{folder} holds no values per target. Run an experiment first, such as table2.")
+    return draw.sample(cells, min(count, len(cells)))
+
+
+def _repeatable(outcome: Outcome, measure: Measure) -> bool:
+    quantity = outcome.quantity(measure)
+    return not (measure.worst or quantity.across_targets or measure.metric == "time")
+
+
+def compared(cells: Sequence[tuple[Sampled, Outcome]]) -> tuple[Table, list[str]]:
+    """A line for each measure of each cell, and those that do not agree.
+
+    A target with the stored weights must give the stored value. Others must have a mean inside
+    the cell's interval for so many new targets, whose level is corrected for the number of lines.
+    """
+    checks = [
+        (cell, outcome, measure, lines)
+        for cell, outcome in cells
+        for measure in cell.experiment.measures
+        if len(lines := cell.stored[cell.stored["measure"] == measure.name]) > 1
+        and _repeatable(outcome, measure)
+    ]
+    rows = []
+    for cell, outcome, measure, lines in checks:
+        estimate, form = outcome.estimate(measure), measure.format
+        now = np.nan if estimate is None else estimate.mean * measure.scale
+        same = lines[lines["weights"].isin([r["target"]["weights"] for r in outcome.records])]
+        if len(same) == len(outcome.records):
+            then, half, basis = same["value"].mean(), ROUNDING * measure.scale, "the same weights"
+        else:
+            expected = fresh(lines["value"].to_numpy(), len(outcome.records))
+            then, high = expected.mean, expected.interval(ALPHA / len(checks))[1]
+            half = max(high - then, POINT * measure.scale)
+            basis = f"{len(outcome.records)} other target(s)"
+        place = [cell.experiment.name, *cell.key, measure.name]
+        numbers = [f"{then:{form}} ± {half:{form}}", f"{now:{form}}"]
+        rows.append([*place, basis, *numbers, "agrees" if abs(now - then) <= half else "DIFFERS"])
+    header = ["experiment", "row", "column", "measure", "on", "stored", "now", ""]
+    return Table(header, rows), [", ".join(row) for row in rows if row[-1] != "agrees"]
