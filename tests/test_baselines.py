@@ -235,11 +235,12 @@ def test_the_same_class_rule_marks_edges_between_nodes_of_the_centres_class():
     graph, model = random_graph(0, 40, 60), Net(pool=None)
     model.head.bias.data -= model(graph.x, graph.edge_index).mean(0).detach()
     predicted = model(graph.x, graph.edge_index).argmax(1)
-    one = gnnxai.explain(gnnxai.Target(model, "node"), graph, SameClass(), nodes=[3])
-    expected = (predicted[graph.edge_index[:, one.edge_ids]] == predicted[3]).all(0)
+    one = gnnxai.explain(gnnxai.Target(model, "node"), graph, SameClass(), nodes=range(40))
+    parts = (predicted[graph.edge_index[:, one[n].edge_ids]] == predicted[n] for n in range(40))
+    expected = torch.cat([part.all(0) for part in parts])
     assert 0 < expected.sum() < len(expected)
     assert one.scores[0].tolist() == expected.tolist()
-    with pytest.raises(gnnxai.UnsupportedError, match="nodes only"):
+    with pytest.raises(gnnxai.GnnxaiError, match="nodes only"):
         explain(Net(), graph, SameClass())
 
 

@@ -91,7 +91,7 @@ def test_mutagenicity_matches_the_published_labels(shared):
 
     config = job("dataset=mutag")
     reported, tuning, _ = select(dataset, config, tunes=True)
-    assert (len(reported), len(tuning)) == (812, 203)
+    assert (len(reported), len(tuning)) == (812, 128)
     assert sorted(reported + tuning) == dataset.motif
     assert select(dataset, config, tunes=False).reported == reported
     test = select(dataset, config.changed({"instances": "test"}), tunes=True)

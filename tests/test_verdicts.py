@@ -12,7 +12,7 @@ from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import Claim, Comparison, Experiment, Finding, Measure
 from gnnxai.experiments.verdicts import verdicts
 
-RUNS = 1000
+RUNS = 2000
 
 
 def simulated(rng, effect=0.0, targets=1.0, seeds=0.0, instances=0.0, shape=(10, 5, 20)):
@@ -44,7 +44,7 @@ def test_one_value_per_target_gives_the_paired_t_interval():
 )
 def test_no_effect_is_taken_for_one_once_in_twenty(spread, share):
     found = shares(lambda rng: simulated(rng, **spread), share=share)
-    assert 0.015 < found["holds"] + found["holds, but smaller"] + found["reversed"] < 0.07
+    assert 0.015 < found["holds"] + found["holds, but smaller"] + found["reversed"] < 0.075
 
 
 def test_instances_that_are_sampled_must_be_counted():

@@ -20,6 +20,7 @@ class Gap(NamedTuple):
     ours: float
     published: float
     claim: str = ""
+    no_room: bool = False
 
     def is_in(self, finding: Finding) -> bool:
         picks = finding.rows, finding.columns, finding.measures
@@ -44,5 +45,5 @@ def gaps(experiment: Experiment, results: Results, judged: Sequence[Verdict]) ->
     for v in judged:
         if v.verdict in OUTCOMES and v.verdict != HOLDS and (v.published or 0) > 0:
             about = str(v.row), v.column, str(v.metric), v.gain or 0.0, v.published or 0.0
-            found.append(Gap(experiment.name, "gain", *about, v.claim))
+            found.append(Gap(experiment.name, "gain", *about, v.claim, v.no_room))
     return found

@@ -59,6 +59,11 @@ def csv_text(rows: Sequence[Sequence[object]]) -> str:
     return buffer.getvalue()
 
 
+def from_csv(text: str) -> str:
+    """Undo `csv_text`'s apostrophe."""
+    return re.sub(r"^'(?= *[-=+@\t\r])", "", text)
+
+
 @dataclass(frozen=True)
 class Table:
     header: list[str]

@@ -10,7 +10,7 @@ from gnnxai.experiments.verdicts import Verdict
 from gnnxai.report.markup import Table
 
 Summaries = dict[str, dict[str, Any]]
-UNEXAMINED = "not examined"
+UNEXAMINED, NO_ROOM = "not examined", "our base method leaves no room"
 
 
 def all_verdicts(summaries: Summaries) -> list[Verdict]:
@@ -47,7 +47,7 @@ def gap_table(summaries: Summaries) -> Table:
     findings, rows = _findings(summaries), []
     for gap in (Gap(**each) for s in summaries.values() for each in s.get("gaps", ())):
         causes = [(finding.cause, name) for name, finding in findings if gap.is_in(finding)]
-        cause, where = causes[0] if causes else (UNEXAMINED, "")
+        cause, where = (NO_ROOM, "") if gap.no_room else [*causes, (UNEXAMINED, "")][0]
         form = "+.3g" if gap.of == "gain" else ".3g"
         values = f"{gap.ours:{form}}", f"{gap.published:{form}}"
         rows.append(

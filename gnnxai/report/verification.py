@@ -12,7 +12,7 @@ from gnnxai.core.system.errors import DataError, require, require_count
 from gnnxai.experiments.intervals import ALPHA, fresh
 from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import Experiment, Key, Measure, Targets
-from gnnxai.report.markup import Table
+from gnnxai.report.markup import Table, from_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,10 +33,11 @@ def _stored(experiment: Experiment, folder: Path) -> "pd.DataFrame":
     import pandas as pd
 
     path, names = folder / f"{experiment.name}-targets.csv", ["row", "column", "measure"]
+    texts = dict.fromkeys([*names, "weights"], from_csv)
     try:
-        frame = pd.read_csv(path, dtype=dict.fromkeys([*names, "weights"], str))
+        frame = pd.read_csv(path, converters=texts)
         if experiment.kind == "table":
-            table = pd.read_csv(folder / f"{experiment.name}.csv", dtype=dict.fromkeys(names, str))
+            table = pd.read_csv(folder / f"{experiment.name}.csv", converters=texts)
             both = table.join(frame.groupby(names)["value"].mean(), names, how="inner")
             both = both[~both["measure"].isin([m.name for m in experiment.measures if m.worst])]
             wrong = both[~np.isclose(both["mean"], both["value"], 1e-4, 1e-5)]
