@@ -18,8 +18,12 @@ from zoo import job
 
 import gnnxai
 from gnnxai.core.system.storage import load_bundle
+from gnnxai.experiments.results import Outcome
+from gnnxai.experiments.spec import Claim, Comparison, Experiment, Measure
 from gnnxai.models import GCN
 from gnnxai.models.base import Shape
+from gnnxai.report.page import write_report
+from gnnxai.report.publish import publish
 from gnnxai.report.single import run_table
 from gnnxai.runner import targets
 from gnnxai.runner.config import Job
@@ -91,3 +95,29 @@ def test_cached_targets_keep_their_keys_and_are_not_trained_again(home, monkeypa
     composed = job("dataset=tree_grid", "train.epochs=20", "train.restarts=1", "device=cpu")
     target, _, info = targets.trained(load(composed), composed)
     assert targets.accuracy_on(target, load(composed)) == info["accuracy"]["test"]
+
+
+def test_a_record_and_a_summary_go_into_a_report(tmp_path):
+    experiment = Experiment(
+        *("new", "standard", "New", "table", {"a": ""}, {"c": ""}),
+        measures=[Measure("auroc")],
+        claims=[Claim("Above chance", [Comparison("a", Measure("auroc"), above=0.5)])],
+    )
+    record = read_record(FOLDER)
+    publish(experiment, {("a", "c"): Outcome([FOLDER], [record])}, tmp_path)
+    verdict = {
+        "experiment": "old",
+        "claim": "It",
+        "column": "c",
+        "verdict": "holds",
+        "evidence": "",
+    }
+    table = {"header": ["", "c"], "rows": [["b", "12.3 ± 4.5"]], "title": ""}
+    summary = {"format": 1, "title": "Old", "profile": "standard", "figure": None, "notes": []}
+    (tmp_path / "old.json").write_text(
+        json.dumps(summary | {"tables": [table], "verdicts": [verdict]})
+    )
+    page = write_report(tmp_path).read_text()
+    mean = f"{record['metrics']['auroc']['mean']:.3f} ± "
+    for text in (mean, "no verdict", "12.3 ± 4.5", "by an earlier rule: holds"):
+        assert text in page

@@ -8,7 +8,7 @@ dataset:
   _target_: gnnxai.datasets.reddit_multi_5k.load
   url: https://www.chrsmrrs.com/graphkerneldatasets/REDDIT-MULTI-5K.zip
   seed: 0
-  labels: subreddit # or size, a control: see docs/protocol.md
+  labels: subreddit # or size, a control: see docs/data.md
 instances: test
 seeds: [0]
 floor: 0.5

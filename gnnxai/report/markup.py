@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 
 from gnnxai.experiments.intervals import OUTCOMES
 
-# Each verdict's class in a page. Results of release 0.1 say "does not hold".
+# Each verdict's class in a page.
 MARKS = dict(zip(OUTCOMES, ("yes", "less", "no", "against", "open"), strict=True))
-MARKS["does not hold"] = "no"
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",

@@ -10,11 +10,18 @@ from gnnxai.experiments.verdicts import Verdict
 from gnnxai.report.markup import Table
 
 Summaries = dict[str, dict[str, Any]]
+EARLIER = "by an earlier rule"
 UNEXAMINED, NO_ROOM = "not examined", "our base method leaves no room"
 
 
 def all_verdicts(summaries: Summaries) -> list[Verdict]:
-    return [Verdict(**each) for summary in summaries.values() for each in summary["verdicts"]]
+    """Release 0.1's summaries, which list no gaps, were judged by another rule and say so."""
+    found = []
+    for summary in summaries.values():
+        for each in (Verdict(**fields) for fields in summary["verdicts"]):
+            earlier = "gaps" not in summary and not each.verdict.startswith("not run")
+            found.append(each._replace(verdict=f"{EARLIER}: " * earlier + each.verdict))
+    return found
 
 
 def _findings(summaries: Summaries) -> list[tuple[str, Finding]]:

@@ -12,7 +12,7 @@ from gnnxai.experiments.verdicts import Verdict
 from gnnxai.report import style
 from gnnxai.report.forest import forest
 from gnnxai.report.markup import Table, csv_text, markdown_text
-from gnnxai.report.overview import Summaries, all_verdicts, by_topic, gap_table, tally
+from gnnxai.report.overview import EARLIER, Summaries, all_verdicts, by_topic, gap_table, tally
 from gnnxai.report.publish import QUICK
 
 METHOD = (
@@ -21,6 +21,10 @@ METHOD = (
     "below that half. With zero inside it there is no gain if it stays below that half, and the "
     "claim is inconclusive if not. Below zero the claim is reversed. The evidence is the "
     "comparison that decides."
+)
+EARLIER_METHOD = (
+    " The earlier rule tested against zero alone, on as few as one target, and was often too sure. "
+    "Run those experiments again."
 )
 GAPS = (
     "Cells that are worse than the published ones by more than 3 points, and published gains that "
@@ -82,6 +86,7 @@ def write_report(folder: Path) -> Path:
     judged, topics, gaps = all_verdicts(summaries), by_topic(summaries), gap_table(summaries)
     table = Table(["Experiment", "Claim", "On", "Verdict", "Evidence"], [[*v[:5]] for v in judged])
     total = f"{len(judged)} verdicts: {tally(judged)}." if judged else "There are no claims."
+    method = METHOD + EARLIER_METHOD * any(v.verdict.startswith(EARLIER) for v in judged)
     if figure := forest(judged):
         if "quick" in profiles:
             figure.suptitle(QUICK, fontsize=9)
@@ -89,14 +94,14 @@ def write_report(folder: Path) -> Path:
     alt = "Measured gains with their 95% intervals, against the published gains"
 
     parts = [f"# Verdicts ({label})\n", f"{markdown_text(total)}\n", topics.markdown()]
-    parts += [*[f"![{alt}](forest.png)\n"] * bool(figure), f"{METHOD}\n", table.markdown()]
+    parts += [*[f"![{alt}](forest.png)\n"] * bool(figure), f"{method}\n", table.markdown()]
     write_text(folder / "verdicts.md", "\n".join(parts))
     lines = [[*Verdict._fields[:5], "profile", *Verdict._fields[5:]]]
     write_text(
         folder / "verdicts.csv",
         csv_text([*lines, *([*v[:5], "+".join(profiles), *v[5:]] for v in judged)]),
     )
-    sections = {"verdicts": f"<p>{escape(METHOD)}</p>{table.html()}"}
+    sections = {"verdicts": f"<p>{escape(method)}</p>{table.html()}"}
     if gaps.rows:
         write_text(folder / "gaps.md", f"# Gaps ({label})\n\n{GAPS}\n\n{gaps.markdown()}")
         sections["gaps"] = f"<p>{escape(GAPS)}</p>{gaps.html()}"
