@@ -68,7 +68,7 @@ def test_a_run_tunes_and_writes_everything(gnnxai_command, tmp_path):
 
 def test_base_and_aligned_methods_get_the_same_effort():
     trials = [len(grid(job(f"align={name}"))) for name in ("none", "emb", "anchor")]
-    assert trials == [24] * 3
+    assert trials == [40] * 3
     assert grid(job("sparsity=budget", "align=emb")) == [{}]
 
 

@@ -89,9 +89,9 @@ def test_mutagenicity_matches_the_published_labels(shared):
     assert found.long().tolist() == list(map(int, expected))
     assert len(dataset.motif) == 1015
 
-    config = job("dataset=mutag")
+    config = job("dataset=mutag", "tune.limit=null")
     reported, tuning, _ = select(dataset, config, tunes=True)
-    assert (len(reported), len(tuning)) == (812, 128)
+    assert (len(reported), len(tuning)) == (812, 203)
     assert sorted(reported + tuning) == dataset.motif
     assert select(dataset, config, tunes=False).reported == reported
     test = select(dataset, config.changed({"instances": "test"}), tunes=True)
