@@ -29,12 +29,12 @@ def _heading(column: str, outcomes: list[Outcome]) -> str:
 
 
 def _measured(experiment: Experiment, results: Results, figure: Figure) -> list[str]:
-    """The columns that have something to draw. The figure names the others, and why."""
+    """The columns that have something to draw. The figure's title names the others, and why."""
     ran = {column for (_, column), outcome in results.items() if outcome.records}
     notes = {c: o.note for (_, c), o in reversed(results.items()) if c not in ran}
     if notes:
         text = ". ".join(f"{column} is {note}" for column, note in notes.items()) + "."
-        figure.text(0.5, 0, text, ha="center", va="top", fontsize=9, parse_math=False)
+        figure.suptitle(text, parse_math=False)
     return [column for column in experiment.columns if column in ran]
 
 

@@ -71,7 +71,8 @@ def _write(experiment: Experiment, results: Results, folder: Path) -> str:
     if pictured:
         figure, (header, *points) = FIGURES[experiment.kind](experiment, results)
         rows = [[*header, "profile"], *([*point, experiment.profile] for point in points)]
-        figure.suptitle(title.replace(" (QUICK", "\n(QUICK"), fontsize=11, parse_math=False)
+        lines = title.replace(" (QUICK", "\n(QUICK"), figure.get_suptitle()
+        figure.suptitle("\n".join(filter(None, lines)), fontsize=11, parse_math=False)
         style.save(figure, folder / name)
     if experiment.kind != "statistics":  # whose rows are data sets
         notes += uneven_notes(experiment, results)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from gnnxai.core.system.storage import atomic
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#5d3a9b", "#8c6d31")
-REFERENCES = {"random": ":", "prior": "--"}
+REFERENCES = {"random": ":", "random, directions tied": "-.", "prior": "--"}
 
 
 def band(
