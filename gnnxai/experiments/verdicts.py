@@ -137,8 +137,10 @@ def _judge(experiment: Experiment, claim: Claim, column: str, results: Results) 
         no_room and "no room was left for that, which is no evidence against the idea",
     ]
     evidence = "; ".join(part for part in parts if isinstance(part, str))
-    numbers = found.mean, low, high, theirs, margins[place], count, no_room
-    return Verdict(*about, verdict, evidence, claim.topic, pair.test.row, metric, *numbers)
+    judged = Verdict(*about, verdict, evidence, claim.topic, pair.test.row, metric, found.mean)
+    return judged._replace(
+        low=low, high=high, published=theirs, margin=margins[place], targets=count, no_room=no_room
+    )
 
 
 def verdicts(experiment: Experiment, results: Results) -> list[Verdict]:
