@@ -282,7 +282,7 @@ def test_the_kernel_lays_out_only_the_rows_that_reach_the_centre():
 def test_learning_inside_the_kernel_takes_torchs_steps(method, sparsity, pool, outputs, mask):
     model, found = Net("gcn", pool, outputs), []
     data = {"graphs": graphs()} if pool else {"graphs": random_graph(0, 60, 200), "nodes": [1, 2]}
-    explainer = method(epochs=6, sparsity=sparsity, mask=mask, loss_weight=2.0)
+    explainer = method(epochs=9, sparsity=sparsity, mask=mask, loss_weight=2.0)
     for fast in (True, False):
         target = gnnxai.Target(model, "graph" if pool else "node", fast=fast)
         found.append(gnnxai.explain(target, explainer=explainer, seeds=[0, 1], **data).scores)
