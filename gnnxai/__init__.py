@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gnnxai.core.explanation import Explanation
     from gnnxai.core.metric import Metric
     from gnnxai.core.model.target import Target
+    from gnnxai.core.scores import Scores
     from gnnxai.core.system.errors import GnnxaiError
 else:
     # Each name is imported on first use, so that the command starts before torch is loaded.
@@ -18,6 +19,7 @@ else:
         "Explanation": "core.explanation",
         "GnnxaiError": "core.system.errors",
         "Metric": "core.metric",
+        "Scores": "core.scores",
         "Target": "core.model.target",
         "evaluate": "api",
         "explain": "api",
@@ -40,6 +42,7 @@ __all__ = [
     "Explanation",
     "GnnxaiError",
     "Metric",
+    "Scores",
     "Target",
     "align",
     "datasets",

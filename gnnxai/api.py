@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
@@ -15,8 +15,9 @@ from gnnxai.core.metric import Metric, measured
 from gnnxai.core.model.checks import check, find_reach, probes, require_defined
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
-from gnnxai.core.prepare import as_graphs, as_integers, cut_truth, prepare
+from gnnxai.core.prepare import as_graphs, prepare
 from gnnxai.core.running import NO_EDGE_SCORES, run
+from gnnxai.core.subjects import as_integers, cut_truth
 from gnnxai.core.system.devices import in_range
 from gnnxai.core.system.errors import log, require, require_choice
 from gnnxai.metrics import (
@@ -52,9 +53,16 @@ METRICS: dict[str, type[Metric]] = {
 def _classes(target: Target, instances: Instances, classes: Any) -> Tensor | None:
     if classes is None:
         return None
-    require(not target.regression, "classes= has no meaning for a regression.")
-    chosen = as_integers("classes", classes)
     count = target.outputs(instances.select(instances.ids.new_zeros(1))).size(1)
+    if target.regression:
+        values = isinstance(classes, Tensor) and classes.is_floating_point()
+        require(
+            values and classes.numel() == len(instances) * count,
+            "For a regression, classes= takes the values to explain, as floats of shape "
+            f"{(len(instances), count)}. To choose an output, pass column= to Target.",
+        )
+        return classes.detach().reshape(-1, count).to(instances.device, copy=True)
+    chosen = as_integers("classes", classes)
     require(
         len(chosen) in (1, len(instances)),
         f"classes must be one class, or one for each of the {len(instances)} instances.",
@@ -66,31 +74,37 @@ def _classes(target: Target, instances: Instances, classes: Any) -> Tensor | Non
 
 def explain(
     target: Target,
-    graphs: Data | Iterable[Data],
+    graphs: Data | HeteroData | Iterable[Data | HeteroData],
     explainer: Explainer,
     *,
     seeds: int | Iterable[int] | None = None,
     nodes: Any = None,
+    links: Any = None,
     classes: Any = None,
     fit_on: Any = None,
     directed: bool = False,
 ) -> Explanation:
-    """Explain the target's predictions for graphs, or for `nodes` of one graph.
+    """Explain the target's predictions for graphs, or for `nodes` or `links` of one graph.
 
     Args:
         target: The model.
-        graphs: A `Data`, a `Batch`, or a collection or loader of those. Node tasks take one graph.
+        graphs: A `Data` or `HeteroData`, a `Batch`, or a collection or loader of those. Node and
+            link tasks take one graph.
         explainer: The method, fitted or not.
-        nodes: For a node task, the nodes to explain, as ids or as a boolean mask.
+        nodes: For a node task, the nodes to explain, as ids or as a boolean mask. In a typed graph,
+            `(type, nodes)`.
+        links: For a link task, the pairs to explain, as `[2, count]`. In a typed graph,
+            `(relation, pairs)`.
         seeds: One row of scores for each. By default seed 0, or a fitted explainer's seeds.
-        classes: The class to explain, for all or for each. By default the predicted one.
-        fit_on: The graphs (or nodes) that a learned explainer is fitted on. By default those that
-            are explained. An explainer that is already fitted is not fitted again.
+        classes: The class to explain, for all or for each. By default the predicted one. For a
+            regression, a tensor of the values that masks and screening are to keep.
+        fit_on: The graphs, nodes or links that a learned explainer is fitted on. By default those
+            explained. An explainer that is already fitted is not fitted again.
         directed: Score each column of `edge_index` by itself. By default the two directions of
             an edge share a score in graphs where every edge has its reverse.
 
     Returns:
-        One instance per graph or node, with `scores` as `[seeds, edges]`.
+        One instance per graph, node or link, with `scores` as `[seeds, edges]`.
     """
     require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
     require(
@@ -102,15 +116,22 @@ def explain(
     chosen = (explainer.fitted_seeds or (0,)) if seeds is None else as_integers("seeds", seeds)
     require(len(set(chosen)) == len(chosen), f"seeds must differ; got {list(chosen)}.")
     require(0 <= min(chosen) <= max(chosen) < 2**32, "seeds must lie between 0 and 2**32 - 1.")
+    for task, given in (("node", nodes), ("link", links)):
+        wrong = given is not None and task != target.task
+        require(not wrong, f'{task}s= is for task="{task}"; this target has task="{target.task}".')
     with torch.inference_mode(False), seeded(0):
-        graphs = as_graphs(graphs)
-        checked, instances = prepare(target, graphs, nodes, directed is True)
+        graphs, subjects = as_graphs(graphs), links if nodes is None else nodes
+        checked, instances = prepare(target, graphs, subjects, directed is True)
         explained, training, fit_classes = _classes(checked, instances, classes), None, None
         if fit_on is not None:
             source, centres = (fit_on, None) if target.task == "graph" else (graphs, fit_on)
             other, training = prepare(target, source, centres, directed is True)
             checked = checked.having(checked.traits.joined(other.traits))
-            if explained is not None and len(as_integers("classes", classes)) == 1:
+            if (
+                explained is not None
+                and not target.regression
+                and len(as_integers("classes", classes)) == 1
+            ):
                 fit_classes = explained[:1].expand(len(training))
         target.traits = checked.traits  # for the caller's own `run` and `predict`
         return run(checked, instances, explainer, tuple(chosen), explained, training, fit_classes)
@@ -121,6 +142,7 @@ def evaluate(
     result: Explanation,
     metrics: Sequence[str | Metric] | str = ("fidelity",),
     ground_truth: Any = None,
+    level: str | None = None,
 ) -> "pd.DataFrame":
     """Measure an explanation.
 
@@ -128,7 +150,10 @@ def evaluate(
         target: The model that was explained. Another one gets a warning.
         result: What `explain` returned.
         metrics: Names, or objects from `gnnxai.metrics`.
-        ground_truth: Per instance, a 0/1 mask over the columns of its graph's `edge_index`.
+        ground_truth: Per instance, a 0/1 mask over the columns of its graph's `edge_index`; at
+            another level, over its nodes, its features or its `x`. For a typed graph, a dict of
+            those by type.
+        level: What to judge: "edges", "nodes", "features" or "attributes". By default the result's.
 
     Returns:
         A row per measure, or per point `x` of a curve, with its `mean` and its `std` over seeds.
@@ -138,7 +163,7 @@ def evaluate(
 
     require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
     require(isinstance(result, Explanation), "result must be what gnnxai.explain returns.")
-    chosen = []
+    chosen, result = [], result.at(level)
     for metric in [metrics] if isinstance(metrics, str | Metric) else metrics:
         if not isinstance(metric, Metric):
             require_choice("A metric", metric, METRICS)
@@ -150,10 +175,8 @@ def evaluate(
         )
         chosen.append(metric)
     probe = result.instances.select(probes(result.instances))
-    require(
-        (probe.graph.centre is None) == (target.task == "graph"), "The result is for another task."
-    )
-    rows, warnings = [], [] if result.raw.ranks_edges else [NO_EDGE_SCORES]
+    require(probe.graph.task == target.task, "The result is for another task.")
+    rows, warnings = [], [] if result.level in result.raw.levels else [NO_EDGE_SCORES]
     if result.model not in (None, target.fingerprint):
         warnings.append("These scores explain another model than the one they are evaluated on.")
     for warning in warnings:
@@ -166,7 +189,11 @@ def evaluate(
             target.traits = replace(
                 target.traits, reach=find_reach(target, result.instances, logits)
             )
-        truth = None if ground_truth is None else cut_truth(result.instances, ground_truth)
+        truth = (
+            None
+            if ground_truth is None
+            else cut_truth(result.instances, ground_truth, result.level)
+        )
         for metric in chosen:
             for name, values in measured(metric, target, result, truth).items():
                 summary = values.summary()

@@ -65,7 +65,8 @@ class Alignment:
     def sample(self, target: Target, instances: Instances) -> list[Tensor]:
         """The wider data's vectors, unmasked."""
         wider = population(instances)
-        return target.map(wider, lambda g, out: self.vectors(g, out, g.centre), self.scope)
+        nodes = None if wider.centre is None else wider.centre.flatten()
+        return target.map(wider, lambda graph, out: self.vectors(graph, out, nodes), self.scope)
 
     def scaled(self, sample: list[Tensor]) -> Self:
         def scale(vectors: Tensor) -> float:

@@ -33,17 +33,12 @@ class Embedding(Alignment):
 
     def _importance(self, target: Target, instances: Instances, classes: Tensor) -> list[Tensor]:
         graph, rows = instances.graph, self.rows(instances)
-        ones = torch.ones(graph.num_edges, device=graph.device, requires_grad=True)
-        output = target.run(graph, ones)
-        margin = target.margin(output.logits, classes).sum()
-        slopes = torch.autograd.grad(margin, output.embeddings, materialize_grads=True)
+        slopes = [slope.abs() for slope in target.slopes(graph, classes)[1]]
         owner = torch.arange(len(graph), device=graph.device)
         if self.scope == "nodes":
             owner = graph.batch if rows is None else graph.batch[rows]
         squares = []
-        for slope in self.vectors(
-            graph, Output(output.logits, [s.abs() for s in slopes], {}), rows
-        ):
+        for slope in self.vectors(graph, Output(classes, slopes, {}), rows):
             size = total(slope.square().mean(1), owner, len(graph)) / torch.bincount(owner)
             squares.append(slope.square() / size[owner, None].clamp(min=1e-30))
         return squares

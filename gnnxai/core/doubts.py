@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import Items
 from gnnxai.core.model.target import Target
 from gnnxai.core.model.tolerance import UNCHANGED, agree
 from gnnxai.core.ops import segments
@@ -16,7 +17,7 @@ from gnnxai.core.system.errors import listed
 _MOST = "most instances"
 
 
-def of_scores(scores: Tensor, instances: Instances, is_mask: bool) -> dict[Doubt, Tensor]:
+def of_scores(scores: Tensor, instances: Items, is_mask: bool) -> dict[Doubt, Tensor]:
     high = segments.maximum(scores, instances.unit_owner, len(instances))
     low = -segments.maximum(-scores, instances.unit_owner, len(instances))
     collapsed = ((high < 0.02) | (low > 0.98)) & is_mask
@@ -24,10 +25,12 @@ def of_scores(scores: Tensor, instances: Instances, is_mask: bool) -> dict[Doubt
     return {Doubt.COLLAPSED: collapsed, Doubt.FLAT: flat & ~collapsed}
 
 
-def of_model(target: Target, instances: Instances, logits: Tensor) -> dict[Doubt, Tensor]:
+def of_model(
+    target: Target, instances: Instances, logits: Tensor, level: str
+) -> dict[Doubt, Tensor]:
     """Where the model's output cannot tell edges apart, whatever the method."""
     found = {Doubt.SATURATED: target.saturated(logits)}
-    if not target.traits.no_deletion:
+    if level == "edges" and not target.traits.no_deletion:
         same = ~found[Doubt.SATURATED]
         for share in (0, 0.5):
             if same.any():
@@ -37,9 +40,11 @@ def of_model(target: Target, instances: Instances, logits: Tensor) -> dict[Doubt
     return {doubt: hit[None] for doubt, hit in found.items()}
 
 
-def warnings(doubts: dict[Doubt, Tensor], instances: Instances, seeds: Sequence[int]) -> list[str]:
+def warnings(
+    doubts: dict[Doubt, Tensor], instances: Instances, seeds: Sequence[int], level: str = "edges"
+) -> list[str]:
     """A sentence per doubt that names its instances. One edge has no ranking to doubt."""
-    ranked, found = instances.unit_ptr.diff() > 1, []
+    ranked, found = (instances.unit_ptr.diff() > 1) | (level != "edges"), []
     for doubt in Doubt:
         if doubt in doubts and (hit := (doubts[doubt] & ranked).expand(len(seeds), -1)).any():
             where = listed(instances.ids[hit.any(0)].tolist())

@@ -52,6 +52,11 @@ class Explainer:
         return () if self.fit_record is None else self.fit_record.seeds
 
     @property
+    def scored_level(self) -> str:
+        """What the method varies: "edges", "nodes", "features" or "attributes"."""
+        return "edges"
+
+    @property
     def approximation(self) -> str | None:
         """A label that every report of this explainer's results must carry."""
         return None

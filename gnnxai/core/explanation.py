@@ -1,7 +1,7 @@
 """The result of explaining."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import torch
 from torch import Tensor
 
-from gnnxai.core import export
 from gnnxai.core.explainer import Explainer, Seeds
+from gnnxai.core.exports import frames, pictures, to_pyg
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import LEVELS, Items, NodeItems, items_of
 from gnnxai.core.graphs.neighbourhoods import Parted
 from gnnxai.core.graphs.persist import load_instances, save_instances
+from gnnxai.core.graphs.types import PLACE, TYPE, Relation
 from gnnxai.core.ops import segments
 from gnnxai.core.scores import GROUPS, Scores
-from gnnxai.core.system.errors import require_count
+from gnnxai.core.system.errors import require, require_choice, require_count
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from torch_geometric.explain import Explanation as PyGExplanation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,7 +38,7 @@ def _by_parts(read: F) -> F:
             return read(self, *args, **kwargs)
         parts = (self._of(index, part) for index, part in self.instances.parts())
         found = [read(part, *args, **kwargs) for part in parts]
-        return None if found[0] is None else torch.cat(found, dim=-1)
+        return None if found[0] is None else torch.cat(found, dim=min(1, found[0].dim() - 1))
 
     return cast(F, joined)
 
@@ -47,10 +48,11 @@ class Explanation:
     """Scores for a batch of instances. `result[i]` is the same type, for one instance.
 
     `gnnxai.explain` and `Explanation.load` make it. Per-edge values list each instance's candidate
-    edges in the input's order, one instance after another.
+    edges in the input's order, one instance after another. In a typed graph, ids count within their
+    type.
 
     Attributes:
-        instances: What was explained. `instances.ids` has each graph's position, or each node.
+        instances: What was explained. `instances.ids` has each node, or each graph's or link's place.
         raw: The explainer's own scores, with one column for both directions of a tied edge.
         classes: `[instances]`, the explained classes; for a regression, the model's outputs.
         seeds: The seed of each row of scores.
@@ -63,6 +65,7 @@ class Explanation:
         model: The fingerprint of the explained model; None in files of release 0.1.
         backend: How the method ran the model: "fused" for one kernel, or "layers: " with the reason
             why not, or both. None if it did not run the model, and in files of release 0.1.
+        keywords: Per further parameter of the model's `forward`, the attribute that it gets.
     """
 
     instances: Instances
@@ -77,6 +80,7 @@ class Explanation:
     fit_on: Instances | None = None
     model: str | None = None
     backend: str | None = None
+    keywords: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -103,6 +107,32 @@ class Explanation:
             seconds=self.seconds * len(index) / max(1, len(self)),
         )
 
+    @property
+    def level(self) -> str:
+        """What `ranks`, `top_k`, `to_frame`, `plot` and metrics are about."""
+        return self.raw.level
+
+    def at(self, level: str | None) -> "Explanation":
+        """The same result at another level for which it has scores. None is its own."""
+        if level is None or level == self.level:
+            return self
+        require_choice("level", level, LEVELS)
+        levels = self.raw.levels
+        require(level in levels, f"{self.method} scored {', '.join(levels)}, and not {level}.")
+        return replace(self, raw=replace(self.raw, level=level))
+
+    @cached_property
+    def items(self) -> Items:
+        """The level's items as units: `unit_owner` has each one's instance."""
+        return items_of(self.instances, self.level)
+
+    def columns(self) -> tuple[Tensor, Tensor]:
+        """The instance and the unit of each directed edge, or of each of another level's items."""
+        batch = self.instances
+        if self.level != "edges":
+            return self.items.unit_owner, torch.arange(self.items.num_units, device=batch.device)
+        return batch.graph.edge_owner[batch.candidates], batch.unit[batch.candidates]
+
     def per_edge(self, values: Tensor) -> Tensor:
         """`[seeds, units]` as `[seeds, edges]`, in the order of `edge_ids`."""
         return values[:, self.instances.unit[self.instances.candidates]]
@@ -126,21 +156,51 @@ class Explanation:
     @_by_parts
     def edge_ids(self) -> Tensor:
         """`[edges]`: the columns of the input's `edge_index` that the scores belong to."""
-        return self.instances.edge_ids[self.instances.candidates]
+        batch = self.instances
+        return self._stored("edge", PLACE, batch.edge_ids)[batch.candidates]
 
     @property
     @_by_parts
     def edge_index(self) -> Tensor:
         """`[2, edges]`: those edges, in the input's node ids."""
-        return self.instances.node_ids[
-            self.instances.graph.edge_index[:, self.instances.candidates]
-        ]
+        batch = self.instances
+        return self._input_nodes[batch.graph.edge_index[:, batch.candidates]]
 
     @property
     @_by_parts
     def node_ids(self) -> Tensor:
         """`[nodes]`: the input's nodes that `node_scores` belong to."""
-        return self.instances.node_ids[self.instances.candidate_nodes]
+        return self._input_nodes[self.instances.candidate_nodes]
+
+    @property
+    @_by_parts
+    def links(self) -> Tensor | None:
+        """`[2, instances]`: the explained links, or None for another task."""
+        graph = self.instances.graph
+        return self._input_nodes[graph.centre].T if graph.task == "link" else None
+
+    def _stored(self, level: str, name: str, plain: Tensor) -> Tensor:
+        graph = self.instances.graph
+        values = getattr(graph.store, level).get(name)
+        return plain if values is None else values[getattr(graph, f"{level}_rows")]
+
+    @property
+    def _input_nodes(self) -> Tensor:
+        return self._stored("node", PLACE, self.instances.node_ids)
+
+    @property
+    def edge_types(self) -> list[Relation] | None:
+        """Each edge's relation, or None for a plain graph."""
+        batch, types = self.instances, self.instances.graph.store.types
+        numbers = self._stored("edge", TYPE, batch.edge_ids)[batch.candidates]
+        return None if types is None else [types.relations[n] for n in numbers.tolist()]
+
+    @property
+    def node_types(self) -> list[str] | None:
+        """The type of each of `node_ids`, or None for a plain graph."""
+        batch, types = self.instances, self.instances.graph.store.types
+        numbers = batch.graph.node_types[batch.candidate_nodes]
+        return None if types is None else [types.nodes[n] for n in numbers.tolist()]
 
     @property
     @_by_parts
@@ -150,12 +210,21 @@ class Explanation:
 
     @property
     def feature_scores(self) -> Tensor | None:
-        """`[seeds, features]` for one instance, else `[seeds, instances, features]`."""
+        """`[seeds, features]` for one instance, else `[seeds, instances, features]`.
+
+        A typed graph's features follow each other type after type.
+        """
         return None if self.raw.features is None else self.raw.features.squeeze(1)
 
     @property
+    @_by_parts
+    def attribute_scores(self) -> Tensor | None:
+        """`[seeds, nodes, columns of x]`, or None. A type with fewer columns has zeros after them."""
+        return self._per_node(self.raw.attributes)
+
+    @property
     def effects(self) -> Tensor | None:
-        """The causal effect of each edge, node or feature screened, in the shape of its scores."""
+        """The causal effect of each item screened, in the shape of its scores."""
         if self.raw.feature_effects is not None:
             return self.raw.feature_effects.squeeze(1)
         return self._item_effects()
@@ -164,7 +233,8 @@ class Explanation:
     def _item_effects(self) -> Tensor | None:
         if self.raw.effects is not None:
             return self.per_edge(self.raw.effects)
-        return self._per_node(self.raw.node_effects)
+        nodes, attributes = self.raw.node_effects, self.raw.attribute_effects
+        return self._per_node(attributes if nodes is None else nodes)
 
     @property
     def groups(self) -> list[list[str]] | None:
@@ -176,60 +246,88 @@ class Explanation:
     @property
     def deterministic(self) -> bool:
         """Whether every seed gave the same scores."""
-        return bool((self.raw.units == self.raw.units[:1]).all())
+        values = getattr(self.raw, "units" if self.level == "edges" else self.level)
+        return bool((values == values[:1]).all())
 
     @cached_property
     @_by_parts
     def ranks(self) -> Tensor:
-        """`[seeds, units]`: each unit's place in its instance, from 0.
+        """`[seeds, units]`: the place of each of the level's items in its instance, from 0.
 
-        Equal scores are ordered by a hash of the edge, the same for every seed and method.
+        Equal scores are ordered by a hash of the item, the same for every seed and method.
         """
-        batch = self.instances
-        return segments.ranks(self.raw.units, batch.unit_owner, batch.unit_ptr, batch.unit_keys)
+        items = self.items
+        scores = self.raw.ranked(items)
+        return segments.ranks(scores, items.unit_owner, items.unit_ptr, items.unit_keys)
+
+    def top_k(self, k: int) -> Tensor:
+        """Each instance's `k` best, in the shape of the level's scores.
+
+        Two tied directions count as one.
+        """
+        require_count("k", k, 0)
+        return self._best(k).squeeze(1) if self.level == "features" else self._best(k)
 
     @_by_parts
-    def top_k(self, k: int) -> Tensor:
-        """`[seeds, edges]`: each instance's `k` best. Two tied directions count as one."""
-        require_count("k", k, 0)
-        return self.per_edge(self.ranks < k)
+    def _best(self, k: int) -> Tensor:
+        best, items = self.ranks < k, self.items
+        if not isinstance(items, NodeItems):
+            return self.per_edge(best)
+        if self.level == "features":
+            return best.view(len(best), len(self), -1)
+        table = items.spread(best, False)[:, self.instances.candidate_nodes]
+        return table[..., 0] if self.level == "nodes" else table
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per instance, edge and seed.
+    def to_frame(self, level: str | None = None) -> "pd.DataFrame":
+        """One row per instance, item and seed, at the result's level or another.
 
-        The columns are `instance`, `seed`, `edge_id`, `source`, `target`, `score` and `rank`, and
-        for screening also `effect` and `group`.
+        The columns are `instance`, `seed`, `score` and `rank`. An edge has `edge_id`, `source` and
+        `target`, a node `node_id`, a feature `feature`, and an attribute both. Screening adds
+        `effect` and `group`, and a typed graph `edge_type` or `node_type`.
         """
-        return export.to_frame(self)
+        return frames.to_frame(self.at(level))
 
     def to_networkx(self) -> "nx.DiGraph":
-        """The instance with each edge's mean `score`, its `std` over seeds and its `edge_id`."""
-        return export.to_networkx(self)
+        """The instance with each edge's mean `score`, its `std` over seeds and its `edge_id`.
 
-    def to_pyg(self, data: Any = None) -> "PyGExplanation":
-        """A PyG `Explanation` whose `edge_mask` is the mean score, 0 outside the candidates.
-
-        It covers the whole input graph. A node's instance holds only part of that graph, so pass
-        the graph as `data` to have `x` and `edge_index` filled in.
+        A typed graph's nodes are `(type, id)`.
         """
-        return export.to_pyg(self, data)
+        return frames.to_networkx(self._single("to_networkx"))
+
+    def to_pyg(self, data: Any = None) -> Any:
+        """A PyG `Explanation` or `HeteroExplanation` of mean scores, 0 outside the candidates.
+
+        It covers the whole input graph. The instance of a node or link holds only part of that, so
+        pass the graph as `data` to have the model's inputs filled in, which PyG's metrics need.
+        """
+        return to_pyg.converted(self._single("to_pyg"), data)
 
     def plot(
-        self, path: str | Path | None = None, *, ax: "Axes | None" = None, top_k: int | None = None
+        self,
+        path: str | Path | None = None,
+        *,
+        ax: "Axes | None" = None,
+        top_k: int | None = None,
+        level: str | None = None,
     ) -> "Figure":
         """Draw one instance: importance as colour, and the seeds' agreement as width.
 
         Args:
             path: Where to save the picture, if anywhere.
             ax: The axes to draw on. By default those of a new figure.
-            top_k: Colour only so many edges. By default all, with the top few wide.
+            top_k: Colour only so many edges or nodes, or show so many features.
+            level: By default the result's. "features" gives a bar chart, and "attributes" the nodes.
         """
-        return export.plot(self, path, ax=ax, top_k=top_k)
+        return pictures.plot(self._single("plot").at(level), path, ax, top_k)
+
+    def _single(self, method: str) -> "Explanation":
+        require(len(self) == 1, f"{method}() takes one instance: use result[i].{method}().")
+        return self
 
     def save(self, path: str | Path) -> None:
         """Write the scores and their instances as one file. The fitted explainer is not kept."""
-        names = ("seeds", "method", "warnings", "approximation", "model", "backend")
-        meta = {name: getattr(self, name) for name in names}
+        names = ("seeds", "method", "warnings", "approximation", "model", "backend", "keywords")
+        meta = {name: getattr(self, name) for name in (*names, "level")}
         meta["seconds"] = None if self.seconds != self.seconds else self.seconds
         tensors = {f"scores/{name}": values for name, values in self.raw.tensors().items()}
         save_instances(Path(path), self.instances, meta, {**tensors, "classes": self.classes})
@@ -243,7 +341,7 @@ class Explanation:
         }
         return Explanation(
             instances,
-            Scores(**scores, doubts={}),
+            Scores(**scores, doubts={}, level=meta.get("level", "edges")),
             tensors["classes"],
             tuple(meta["seeds"]),
             meta["method"],
@@ -252,4 +350,5 @@ class Explanation:
             seconds=float("nan") if meta["seconds"] is None else meta["seconds"],
             model=meta.get("model"),
             backend=meta.get("backend"),
+            keywords=meta.get("keywords", {}),
         )

@@ -72,6 +72,7 @@ class Metric:
     needs_classes: ClassVar[bool] = False
     needs_explainer: ClassVar[bool] = False  # it explains again
     needs_edges: ClassVar[bool] = True  # it is undefined for a result with no edge scores
+    levels: ClassVar[tuple[str, ...]] = ("edges",)  # those that it can judge, if it needs scores
 
     def quantities(self) -> dict[str, Quantity]:
         """The names that `measure` gives. Those not listed are shown as plain numbers."""
@@ -89,7 +90,7 @@ class Metric:
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        """Named values of `result`. `truth` is a boolean per column of `result.scores`."""
+        """Named values of `result`. `truth` is a boolean per column of `result.columns()`."""
         raise NotImplementedError(f"{type(self).__name__} must define measure().")
 
     def across_targets(self, results: Sequence[Explanation], at: Any) -> list[Tensor]:
@@ -100,9 +101,14 @@ class Metric:
 def measured(
     metric: Metric, target: Target, result: Explanation, truth: Tensor | None
 ) -> dict[str, Values]:
+    if metric.needs_edges and result.level not in metric.levels:
+        raise UnsupportedError(
+            f"{type(metric).__name__} judges {', '.join(metric.levels)}, and this result ranks "
+            f"{result.level}."
+        )
     with target.computing():
         found = metric.measure(target, result, truth)
-    if result.raw.ranks_edges or not metric.needs_edges:
+    if result.level in result.raw.levels or not metric.needs_edges:
         return found
     return {k: replace(v, values=v.values * torch.nan, skipped=None) for k, v in found.items()}
 

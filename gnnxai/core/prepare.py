@@ -1,17 +1,21 @@
-"""From a user's graphs and nodes to `Instances`, and a target that is checked on them."""
+"""From a user's graphs, nodes and links to `Instances`, and a target that is checked on them."""
 
-import operator
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.utils import to_edge_index
 
 from gnnxai.core.graphs.collate import collate
+from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import MAX_EDGES, Instances, require_size
 from gnnxai.core.graphs.neighbourhoods import CONTEXTS, Neighbourhoods
+from gnnxai.core.graphs.types import TYPE
 from gnnxai.core.model.checks import (
     PROBE,
     check,
@@ -21,9 +25,10 @@ from gnnxai.core.model.checks import (
     probes,
 )
 from gnnxai.core.model.target import Target
-from gnnxai.core.model.tolerance import FAILURES, close
+from gnnxai.core.model.tolerance import FAILURES, UNCHANGED, close
+from gnnxai.core.subjects import Subjects
 from gnnxai.core.system.devices import in_range
-from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, log, require
+from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, listed, log, require
 
 MAX_HOPS = 10
 # PyG's own layers hold a message per edge, so they get a whole graph only up to this many values.
@@ -50,26 +55,96 @@ def as_graphs(graphs: Any) -> list[Data]:
         items = iter(graphs)
     except TypeError:
         raise DataError(f"Expected PyG Data objects; got {type(graphs).__name__}.") from None
-    return [g for item in items for g in (as_graphs(item) if isinstance(item, Data) else [item])]
+    known = Data | HeteroData
+    return [g for item in items for g in (as_graphs(item) if isinstance(item, known) else [item])]
 
 
-def as_integers(name: str, values: Any) -> list[int]:
-    values = values.tolist() if hasattr(values, "tolist") else values
-    values = list(values) if isinstance(values, Iterable) else [values]
-    if values and all(hasattr(v, "__index__") and not isinstance(v, bool) for v in values):
-        return [operator.index(value) for value in values]
-    raise GnnxaiError(f"{name} must be one or more whole numbers; got {values[:5]}.")
+def _with_edge_index(data: Any) -> Any:
+    """A graph that has only PyG's sparse `adj_t`, with those edges as a list."""
+    if not isinstance(data, Data) or "edge_index" in data or "adj_t" not in data:
+        return data
+    edges, weights = to_edge_index(data.adj_t)
+    if weights is not None and not (weights == 1).all():
+        raise DataError("adj_t holds weights. Pass the graph with edge_index and edge_weight.")
+    data = copy.copy(data)
+    data.edge_index = edges.flip(0)
+    del data.adj_t
+    return data
 
 
-def _node_instances(
-    target: Target, data: Data, whole: Instances, nodes: list[int]
+def _without_pairs(data: Data | HeteroData) -> Data | HeteroData:
+    """Less the pairs and labels of a link split, which belong to no node or edge."""
+    data = copy.copy(data)
+    for store in data.stores:
+        for key in [key for key in store if "edge_label" in key]:
+            del store[key]
+    return data
+
+
+def _warned(target: Target, warning: str) -> Target:
+    return target.having(warnings=(*target.traits.warnings, warning))
+
+
+def _check_tasks(target: Target, instances: Instances, graphs: list[Any]) -> Target:
+    """Labels with a column per output, in which none or several are set, are not of classes."""
+    types = instances.graph.store.types
+    holders = [graphs[0][types.about]] if types and isinstance(types.about, str) else graphs
+    labels = [y for each in holders if isinstance(y := getattr(each, "y", None), Tensor)]
+    if target.regression or target.column is not None or not labels or labels[0].dim() != 2:
+        return target
+    width = target.predict(instances.graph).size(1)
+    rows = torch.cat([y.cpu().float() for y in labels if y.shape[1:] == labels[0].shape[1:]])
+    binary = ((rows == 0) | (rows == 1) | rows.isnan()).all()
+    if (
+        rows.size(1) == width
+        and not target.traits.one_column
+        and binary
+        and (rows.sum(1) != 1).any()
+    ):
+        return _warned(
+            target,
+            f"The graphs' y holds {width} independent labels, and the output is read as one "
+            "softmax over classes. To explain one task, pass column= to Target.",
+        )
+    return target
+
+
+@torch.no_grad()
+def _without_idle(target: Target, instances: Instances, graph: Graph) -> Instances:
+    """Less the relations that no mask reaches, and whose deletion changes nothing on `graph`."""
+    if not target.traits.idle or target.traits.no_deletion:
+        return instances
+    types, expected = graph.store.edge[TYPE], target.predict(graph)
+    active = torch.ones_like(types, dtype=torch.bool)
+    for number in sorted(target.traits.idle):
+        others = types != number
+        if close(target.predict(graph.keep(others[graph.edge_rows])), expected, UNCHANGED):
+            active &= others
+    return instances.among(active[instances.graph.edge_rows])
+
+
+def _own_messages(target: Target, graph: Graph, ids: list[int]) -> Target:
+    assert graph.centre is not None
+    (source, dest), (first, second), size = graph.edge_index, graph.centre.T, graph.num_nodes
+    edges = torch.cat([source * size + dest, dest * size + source])
+    if hit := torch.tensor(ids, device=graph.device)[
+        torch.isin(first * size + second, edges)
+    ].tolist():
+        return _warned(
+            target,
+            f"The explained link is itself an edge of the graph for {listed(hit)}. It stays one, so "
+            "the model sees what it is asked about.",
+        )
+    return target
+
+
+def _centred_instances(
+    target: Target, data: Data | HeteroData, whole: Instances, ids: list[int], ends: np.ndarray
 ) -> tuple[Target, Instances]:
-    for node in nodes:
-        if not 0 <= node < whole.graph.num_nodes:
-            last = whole.graph.num_nodes - 1
-            raise DataError(f"Node {node} does not exist: the graph has nodes 0 to {last}.")
-    index = Neighbourhoods(whole, both_ways=False)
-    centres = torch.tensor(nodes, device=whole.device)
+    index, device = Neighbourhoods(whole, False, ends), whole.device
+
+    def centred(chosen: list[int]) -> Graph:
+        return replace(whole.graph, centre=torch.from_numpy(ends[chosen]).to(device))
 
     def matches(instances: Instances, expected: Tensor) -> bool:
         try:
@@ -77,42 +152,50 @@ def _node_instances(
         except FAILURES:
             return False
 
-    degree = torch.from_numpy(index.in_ptr).diff().to(whole.device)
-    linked = degree.nonzero()[:, 0]
-    sample = linked[:: max(1, len(linked) // 16)][:16] if len(linked) else centres[:1]
+    pool = np.arange(len(ends)) if target.task == "node" else np.array(ids)
+    linked = pool[np.diff(index.in_ptr)[ends[pool]].reshape(len(pool), -1).any(1)].tolist()
+    sample = linked[:: max(1, len(linked) // 16)][:16] or ids[:1]
     try:
-        traits = check(target, index.cut(sample[:PROBE].tolist(), 2, "incoming"))
+        traits = check(target, index.cut(sample[:PROBE], 2, "incoming"))
     except GnnxaiError:  # a model with a table of node embeddings needs every node
-        first = centres[:1]
-        traits = check(target, replace(whole, graph=replace(whole.graph, centre=first), ids=first))
+        first = torch.tensor(ids[:1], device=device)
+        traits = check(target, replace(whole, graph=centred(ids[:1]), ids=first))
     target, index.both_ways = target.having(traits), traits.both_ways
     if traits.hops and whole.graph.num_edges > MAX_EDGES:
-        for node in nodes:  # one that is too large is refused before the whole graph runs
-            index.crop(node, traits.hops, CONTEXTS[0])
-    graph = replace(whole.graph, centre=centres)
-    target = target.having(confirm_order(target, graph, centres))
+        for each in ids:  # one that is too large is refused before the whole graph runs
+            index.crop(each, traits.hops, CONTEXTS[0])
+    graph = centred(ids)
+    target = target.having(confirm_order(target, graph, torch.tensor(ids, device=device)))
     width = max([64, *(rows[0].numel() for rows in graph.store.node.values())])
     if graph.num_edges * width <= MAX_MESSAGES:
         confirm_inputs(target, graph, data, "the graph")
-    logits = target.predict(replace(graph, centre=torch.cat([centres, sample])))
-    expected, sampled = logits[: len(nodes)], logits[len(nodes) :]
+    if target.task == "link":
+        target = _own_messages(target, graph, ids)
+    if (active := _without_idle(target, whole, graph)) is not whole:
+        index = Neighbourhoods(active, traits.both_ways, ends)
+    logits = target.predict(centred(ids + sample))
+    expected, sampled = logits[: len(ids)], logits[len(ids) :]
 
     reach = traits.hops
     if reach is None:  # no layer tells its depth, so grow plain crops until they suffice
         for both_ways, reach in ((b, k) for b in (False, True) for k in range(1, MAX_HOPS + 1)):
             index.both_ways = both_ways
-            if matches(index.cut(sample.tolist(), reach, None), sampled):
+            if matches(index.cut(sample, reach, None), sampled):
                 target = target.having(hops=reach, both_ways=both_ways)
                 break
         else:
             raise UnsupportedError("Cannot tell how far the model reaches. Pass hops= to Target.")
     for context in CONTEXTS:
-        instances = index.cut(nodes, reach, context)
+        instances = index.cut(ids, reach, context)
         if matches(instances, expected):
             if context == "whole":
-                log.warning("The model reads beyond its hops, so each node runs the whole graph.")
+                log.warning(
+                    "The model reads beyond its hops, so each %s runs the whole graph.", target.task
+                )
             return target.having(reach=find_reach(target, instances, expected)), instances
-    raise UnsupportedError("A node's instance does not give the whole graph's prediction.")
+    raise UnsupportedError(
+        f"A {target.task}'s instance does not give the whole graph's prediction."
+    )
 
 
 def _graph_instances(
@@ -128,52 +211,31 @@ def _graph_instances(
     for index in chosen.split(1):
         name = f"graph {int(instances.ids[index])}"
         confirm_inputs(target, instances.graph.take(index)[0], graphs[int(index)], name)
-    return target, instances
+    return target, _without_idle(target, instances, instances.graph)
 
 
 def prepare(
     target: Target,
-    graphs: Data | Iterable[Data],
-    nodes: Any = None,
+    graphs: Any,
+    subjects: Any = None,
     directed: bool = False,
     ids: Sequence[int] | None = None,
 ) -> tuple[Target, Instances]:
-    """The target with its traits on these graphs, and the instances."""
-    graphs = as_graphs(graphs)
+    """The target with its traits on these graphs, and the instances.
+
+    `subjects` are the nodes or links to explain. `ids` number the graphs or the links.
+    """
+    graphs, task = [*map(_with_edge_index, as_graphs(graphs))], target.task
     with target.computing(), in_range(target.device):
-        if target.task == "graph":
-            require(nodes is None, 'nodes= is for task="node"; this target has task="graph".')
-            return _graph_instances(target, graphs, directed, ids)
-        require(len(graphs) == 1, f"A node task takes one graph; got {len(graphs)}.")
-        require(nodes is not None, "A node task needs nodes=, the nodes to explain.")
-        if isinstance(nodes, Tensor) and nodes.dtype == torch.bool:
-            nodes = nodes.nonzero()[:, 0]
-        whole = collate(graphs, directed, target.device, taken=target.signature.taken)
-        return _node_instances(target, graphs[0], whole, as_integers("nodes", nodes))
-
-
-def cut_truth(instances: Instances, masks: Any) -> Tensor:
-    """Masks over each input graph's edges, cut to the candidate edges."""
-    if hasattr(masks, "ndim") and masks.ndim == 1:
-        shared = instances.graph.centre is not None or len(instances) == 1
-        require(shared, "ground_truth must hold one mask per graph.")
-        masks = [masks] * len(instances)
-    masks = list(masks)
-    require(
-        len(masks) == len(instances),
-        f"ground_truth has {len(masks)} masks for {len(instances)} instances.",
-    )
-    counts = torch.bincount(instances.graph.edge_owner[instances.candidates], minlength=len(masks))
-    ids = instances.edge_ids[instances.candidates].split(counts.tolist())
-    parts = []
-    for i, (mask, edges) in enumerate(
-        zip(masks, instances.input_sizes[:, 1].tolist(), strict=True)
-    ):
-        values = torch.as_tensor(mask, device=instances.device)
-        if values.shape != (edges,) or not ((values[ids[i]] == 0) | (values[ids[i]] == 1)).all():
-            raise DataError(
-                f"ground_truth[{i}] must be 0 or 1 for each of its graph's {edges} edges; it has "
-                f"shape {tuple(values.shape)}."
+        if task == "graph":
+            target, instances = _graph_instances(target, graphs, directed, ids)
+        else:
+            require(len(graphs) == 1, f"A {task} task takes one graph; got {len(graphs)}.")
+            asked, data = Subjects.of(task, graphs[0], subjects), graphs[0]
+            data = _without_pairs(data) if task == "link" and hasattr(data, "stores") else data
+            whole = collate(
+                [data], directed, target.device, None, target.signature.taken, asked.about
             )
-        parts.append(values[ids[i]].bool())
-    return torch.cat(parts)
+            target, instances = _centred_instances(target, data, whole, *asked.table(whole, ids))
+        first = instances.select(instances.ids.new_zeros(1))
+        return target if task == "link" else _check_tasks(target, first, graphs), instances

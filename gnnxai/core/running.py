@@ -3,6 +3,7 @@
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,12 +13,20 @@ from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.fit import Fit, Seeds
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import LEVELS, items_of
 from gnnxai.core.model.checks import require_defined
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.scores import Scores
-from gnnxai.core.system.errors import GnnxaiError, listed, log, require
+from gnnxai.core.system.errors import (
+    GnnxaiError,
+    UnsupportedError,
+    listed,
+    log,
+    require,
+)
 
+MAX_ATTRIBUTES = 50_000_000  # scores of one result, whose ranks then take about 2 GB
 PARTLY_MASKED = (
     "The model also uses its edges in a way that masks do not scale, such as a maximum, degrees, "
     "or propagation outside MessagePassing. Compare with a method that deletes edges."
@@ -27,10 +36,22 @@ NO_EDGE_SCORES = "The result ranks features and has no edge scores, so edge metr
 
 def check_method(target: Target, instances: Instances, explainer: Explainer) -> None:
     """Refuse a method that cannot serve this model and these instances."""
+    name, level = type(explainer).__name__, explainer.scored_level
+    if level == "edges":
+        target.require_edges(name)
     if explainer.deletes_edges:
-        target.require_deletion(type(explainer).__name__)
+        target.require_deletion(name, level)
     for _, part in instances.parts():
         explainer.check(target, part)
+
+
+def _check_size(instances: Instances, seeds: Seeds) -> None:
+    width = max(instances.select(instances.ids.new_zeros(1)).graph.store.feature_widths)
+    if (count := int(instances.node_ptr[-1]) * width * len(seeds)) > MAX_ATTRIBUTES:
+        raise UnsupportedError(
+            f"These instances and seeds have {count:,} attributes, and a result may have "
+            f'{MAX_ATTRIBUTES:,}. Explain fewer at a time, or use level="nodes" or "features".'
+        )
 
 
 def _fitted(
@@ -86,14 +107,17 @@ def _validated(found: Scores | Tensor, instances: Instances, seeds: Seeds, name:
     )
     if not found.units.is_floating_point():
         found = replace(found, units=found.units.double())
-    bad = instances.unit_owner[~found.units.isfinite().all(0)].unique()
+    given = found.level in LEVELS and (found.level == "edges" or found.level in found.levels)
+    require(given, f"{name} returns Scores with level={found.level!r}, and none for that level.")
+    items = items_of(instances, found.level)
+    bad = items.unit_owner[~found.ranked(items).isfinite().all(0)].unique()
     if len(bad):
         where = listed(instances.ids[bad].tolist())
         raise GnnxaiError(f"{name} gave a NaN or infinite score for {where}.")
-    rows = {
+    rows: dict[str, Any] = {
         k: v.detach().expand(len(seeds), *v.shape[1:]).clone() for k, v in found.tensors().items()
     }
-    return Scores(**rows, doubts=found.doubts)
+    return replace(found, **rows)
 
 
 def run(
@@ -114,6 +138,8 @@ def run(
     """
     name = type(explainer).__name__
     check_method(target, instances, explainer)
+    if explainer.scored_level == "attributes":
+        _check_size(instances, seeds)
     start = time.perf_counter()
     seeding = seeded(seeds[0]) if draws else nullcontext()
     with seeding, target.computing(), torch.inference_mode(False), torch.enable_grad():
@@ -137,15 +163,20 @@ def run(
             found = _validated(given, part, seeds, name)
             seconds += time.perf_counter() - start
             doubted = found.doubts
-            if found.ranks_edges:
-                doubted = doubted | doubts.of_scores(found.units, part, explainer.learns_mask)
-                doubted |= doubts.of_model(target, part, logits[index])
+            if found.level in found.levels:
+                items = items_of(part, found.level)
+                doubted = doubted | doubts.of_scores(
+                    found.ranked(items), items, explainer.learns_mask
+                )
+                doubted |= doubts.of_model(target, part, logits[index], found.level)
             parts.append(replace(found, doubts=doubted))
             start = time.perf_counter()
     found = Scores.join(parts)
-    warnings = [*target.traits.warnings, *of_fit, *[NO_EDGE_SCORES] * (not found.ranks_edges)]
-    warnings += doubts.warnings(found.doubts, instances, seeds)
-    if explainer.uses_masks and not (target.traits.weights_delete or target.traits.no_masks):
+    warnings = [*target.traits.warnings, *of_fit]
+    warnings += [NO_EDGE_SCORES] * (found.level not in found.levels)
+    warnings += doubts.warnings(found.doubts, instances, seeds, found.level)
+    masks_edges = explainer.uses_masks and found.level == "edges"
+    if masks_edges and not (target.traits.weights_delete or target.traits.no_masks):
         warnings.append(PARTLY_MASKED)
     for warning in () if quiet else warnings:
         log.warning("%s: %s", name, warning)
@@ -162,4 +193,5 @@ def run(
         fit_on,
         target.fingerprint,
         "; ".join(sorted(watched.backends)) or None,
+        target.signature.keywords,
     )

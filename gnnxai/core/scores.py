@@ -1,12 +1,14 @@
 """What an explainer returns."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import LEVELS, Items, NodeItems
 from gnnxai.core.ops.segments import spans
 
 GROUPS = ("strong", "redundant", "irrelevant", "unscreened")
@@ -46,21 +48,73 @@ class Doubt(Enum):
 
 @dataclass(frozen=True)
 class Scores:
-    """What an explainer returns. The first axis is the seed; one row stands for every seed."""
+    """What an explainer returns. The first axis is the seed; one row stands for every seed.
 
-    units: Tensor  # [seeds, units]; higher is more important
-    effects: Tensor | None = None  # [seeds, units]
-    groups: Tensor | None = None  # [seeds, units], positions in GROUPS
-    nodes: Tensor | None = None  # [seeds, nodes]
-    features: Tensor | None = None  # [seeds, instances, features]
-    feature_effects: Tensor | None = None  # [seeds, instances, features]
-    node_effects: Tensor | None = None  # [seeds, nodes]
-    # Where only the method can tell, as [seeds, instances]. They become the result's warnings.
+    Args:
+        units: `[seeds, units]`; higher is more important.
+        effects: `[seeds, units]`, each unit's causal effect.
+        groups: `[seeds, units]`, as places in ("strong", "redundant", "irrelevant", "unscreened").
+        nodes: `[seeds, nodes]`, over all nodes of `instances.graph`.
+        features: `[seeds, instances, features]`.
+        feature_effects: In the shape of `features`.
+        node_effects: In the shape of `nodes`.
+        doubts: Per reason that only the method can tell, `[seeds, instances]`. They become warnings.
+        attributes: `[seeds, nodes, columns of x]`.
+        attribute_effects: In the shape of `attributes`.
+        level: What the method ranks, and metrics judge: "edges", "nodes", "features" or
+            "attributes".
+    """
+
+    units: Tensor
+    effects: Tensor | None = None
+    groups: Tensor | None = None
+    nodes: Tensor | None = None
+    features: Tensor | None = None
+    feature_effects: Tensor | None = None
+    node_effects: Tensor | None = None
     doubts: dict[Doubt, Tensor] = field(default_factory=dict)
+    attributes: Tensor | None = None
+    attribute_effects: Tensor | None = None
+    level: str = "edges"
+
+    @staticmethod
+    def of(items: Items, values: Tensor, effects: Tensor | None = None) -> "Scores":
+        """From `[seeds, items]`. Nodes and features sum their attributes, and edges average ends."""
+        if isinstance(items, Instances):
+            return Scores(values, effects)
+        part, level = items.instances, items.level
+        found: dict[str, Any] = {level: _laid_out(items, values, 0), "level": level}
+        if effects is not None:
+            found[f"{level[:-1]}_effects"] = _laid_out(items, effects, torch.nan)
+        if level == "features":
+            return Scores(values.new_zeros(len(values), part.num_units), **found)
+        if level == "attributes":
+            features = NodeItems(part, "features")
+            found["features"] = _laid_out(features, features.summed(found[level]), 0)
+            found["nodes"] = found[level].sum(2)
+        return Scores(found["nodes"][:, part.unit_ends].mean(1), **found)
+
+    def per_item(self, items: Items, effects: bool = False) -> Tensor | None:
+        """The scores at the level of `items`, or their effects, as `[seeds, items]`."""
+        if isinstance(items, Instances):
+            return self.effects if effects else self.units
+        values = getattr(self, f"{items.level[:-1]}_effects" if effects else items.level)
+        if values is None or items.level == "features":
+            return None if values is None else values.flatten(1)
+        return values.flatten(1)[:, items.free.flatten()]
+
+    def ranked(self, items: Items) -> Tensor:
+        """`per_item`, for a level that has scores."""
+        values = self.per_item(items)
+        assert values is not None
+        return values
 
     @property
-    def ranks_edges(self) -> bool:
-        return self.feature_effects is None
+    def levels(self) -> list[str]:
+        """Those that have scores."""
+        edges = self.feature_effects is None and self.level != "features"
+        edges |= self.nodes is not None
+        return ["edges"] * edges + [name for name in LEVELS[1:] if getattr(self, name) is not None]
 
     def tensors(self) -> dict[str, Tensor]:
         found = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -70,16 +124,24 @@ class Scores:
         """The scores of `instances.select(index)`."""
         units, nodes = instances.units_of(index), spans(instances.node_ptr, index)[0]
         columns = dict.fromkeys(("units", "effects", "groups"), units)
-        columns |= dict.fromkeys(("nodes", "node_effects"), nodes)
+        columns |= dict.fromkeys(
+            ("nodes", "node_effects", "attributes", "attribute_effects"), nodes
+        )
         columns |= dict.fromkeys(("features", "feature_effects"), index)
-        cut = {name: values[:, columns[name]] for name, values in self.tensors().items()}
-        return Scores(**cut, doubts={doubt: hit[:, index] for doubt, hit in self.doubts.items()})
+        cut: dict[str, Any] = {k: values[:, columns[k]] for k, values in self.tensors().items()}
+        return replace(self, **cut, doubts={k: hit[:, index] for k, hit in self.doubts.items()})
 
     @staticmethod
     def join(parts: list["Scores"], dim: int = 1) -> "Scores":
         """Join chunks of instances, or with `dim=0` runs of seeds."""
-        columns = [part.tensors() for part in parts]
-        return Scores(
-            **{name: torch.cat([c[name] for c in columns], dim) for name in columns[0]},
-            doubts={k: torch.cat([part.doubts[k] for part in parts], dim) for k in parts[0].doubts},
-        )
+        first, columns = parts[0], [part.tensors() for part in parts]
+        joined: dict[str, Any] = {k: torch.cat([c[k] for c in columns], dim) for k in columns[0]}
+        doubts = {k: torch.cat([part.doubts[k] for part in parts], dim) for k in first.doubts}
+        return replace(first, **joined, doubts=doubts)
+
+
+def _laid_out(items: NodeItems, values: Tensor, context: float) -> Tensor:
+    if items.level == "features":
+        return values.view(len(values), len(items), items.count)
+    table = items.spread(values, context)
+    return table[..., 0] if items.level == "nodes" else table

@@ -67,13 +67,17 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
         (elements, bonds), found = _plain(picture), layout(picture)
         formula = elements, elements, bonds, np.array([found[node] for node in picture.nodes])
     elements, labels, bonds, place = formula
-    for stroke in picture.strokes(merge=True):
+    if discs := picture.discs():
+        ax.scatter(*place.T, s=170 + 230 * discs[1], c=discs[0], lw=0, zorder=2.1, gid="scores")
+    for stroke in () if picture.scores is None else picture.strokes(merge=True):
         ends = place[[stroke.source, stroke.dest]]
         ax.plot(*ends.T, color=stroke.colour, lw=2.5 + 1.3 * stroke.width, solid_capstyle="round")
     for (u, v), order in bonds.items():
         side = (place[v] - place[u])[::-1] * (0.14, -0.14)
         for line in range(max(order, 1)):
-            ax.plot(*(place[[u, v]] + side * (line - (order - 1) / 2)).T, color=INK, lw=0.8)
+            ax.plot(
+                *(place[[u, v]] + side * (line - (order - 1) / 2)).T, color=INK, lw=0.8, zorder=2.2
+            )
     ax.scatter(place[:, 0], place[:, 1], s=3, c=INK, zorder=3, gid="nodes")
     box = {"boxstyle": "round,pad=0.08", "fc": "white", "ec": "none"}
     for (x, y), element, label in zip(place, elements, labels, strict=True):
@@ -90,4 +94,5 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
                 bbox=box,
                 parse_math=False,
             )
+    ax.margins(0.08 if discs else 0.05)
     ax.set_aspect("equal", adjustable="datalim")

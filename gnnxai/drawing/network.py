@@ -1,4 +1,6 @@
-"""Any graph, with the explained node marked."""
+"""Any graph, with the explained node or link marked, and a shape per type of nodes."""
+
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -6,14 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from gnnxai.drawing.picture import INK, Picture
+from gnnxai.drawing.picture import INK, Picture, shorten
 
 MAX_ARROWS = 300
+MARK = "#1f78b4"
+_SHAPES = "os^DvPX<>ph"
+_TINTS = ("#ffffff", "#9fd3c0", "#b9c6ef", "#dfb8e0", "#7f7f7f")
 
 
 def layout(picture: Picture) -> dict[int, np.ndarray]:
     graph = nx.Graph(picture.edges)
     graph.add_nodes_from(picture.nodes)
+    nx.add_path(graph, picture.centres)
     if len(graph) > 400:
         return nx.spring_layout(graph, seed=0)
     lengths = dict(nx.shortest_path_length(graph))
@@ -21,6 +27,34 @@ def layout(picture: Picture) -> dict[int, np.ndarray]:
     distances = {u: {v: lengths[u].get(v, far) for v in graph} for u in graph}
     start = nx.spring_layout(graph, seed=0)
     return nx.kamada_kawai_layout(graph, dist=distances, pos=start) if len(graph) > 2 else start
+
+
+def _draw_nodes(picture: Picture, points: np.ndarray, crowded: bool, ax: Axes) -> None:
+    types, discs = np.array(picture.types or [""] * len(points)), picture.discs()
+    for number, kind in enumerate(sorted({*types})):
+        own, shape = types == kind, _SHAPES[number % len(_SHAPES)]
+        size, colour = (
+            np.full(len(points), 5 + 9 * bool(kind) if crowded else 30),
+            _TINTS[number % len(_TINTS)],
+        )
+        style: dict[str, Any] = {"marker": shape, "edgecolors": INK, "lw": 0.6}
+        size = size * (2.5 + 4 * discs[1]) if discs else size
+        ax.scatter(
+            *points[own].T,
+            s=size[own],
+            c=discs[0][own] if discs else colour,
+            zorder=3,
+            gid="nodes",
+            **style,
+        )
+        if kind:  # a label that starts with an underscore would be left out
+            ax.scatter(
+                [],
+                [],
+                c="white" if discs else colour,
+                label=" " + kind.replace("$", r"\$"),
+                **style,
+            )
 
 
 def draw_network(picture: Picture, ax: Axes) -> None:
@@ -49,38 +83,26 @@ def draw_network(picture: Picture, ax: Axes) -> None:
         ax.add_collection(
             LineCollection(lines, colors=[s.colour for s in strokes], linewidths=widths)
         )
-    points = np.array([place[node] for node in picture.nodes])
-    ax.scatter(
-        points[:, 0],
-        points[:, 1],
-        s=5 if crowded else 30,
-        c="white",
-        edgecolors=INK,
-        lw=0.6,
-        zorder=3,
-        gid="nodes",
-    )
+    _draw_nodes(picture, np.array([place[node] for node in picture.nodes]), crowded, ax)
     names = picture.notes.get("names")
-    for node in () if crowded else picture.nodes:
-        label = str(names[node] if names else node)
-        ax.annotate(
-            label,
-            tuple(place[node]),
-            (4, 4),
-            textcoords="offset points",
-            fontsize=7,
-            parse_math=False,
-        )
-    if picture.centre is not None:
-        x, y = place[picture.centre]
-        ax.scatter(
-            x,
-            y,
-            s=190,
-            marker="*",
-            c="#1f78b4",
-            edgecolors="white",
-            zorder=4,
-            label="explained node",
-        )
+    for node, own in zip(picture.nodes, picture.ids, strict=True):
+        if not crowded or (names and node in picture.centres):
+            label, shift = shorten(str(names[node] if names else own), 24), (5, 5)
+            ax.annotate(
+                label,
+                tuple(place[node]),
+                shift,
+                textcoords="offset points",
+                fontsize=7,
+                parse_math=False,
+                zorder=5,
+            )
+    if picture.centres:
+        ends = np.array([place[node] for node in picture.centres])
+        if len(ends) == 2:
+            ax.plot(*ends.T, ":", color=MARK, lw=1.5, zorder=2.5)
+        label = "explained node" if len(ends) == 1 else "explained link"
+        ring = {"s": 330, "facecolors": "none", "edgecolors": MARK, "lw": 2}
+        ax.scatter(*ends.T, **ring, zorder=4, label=label, gid="centres")  # type: ignore[arg-type]
+    ax.margins(0.08)
     ax.set_aspect("equal", adjustable="datalim")

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 
-INK = "#222222"
+INK, GREY = "#222222", "#dcdcdc"
 _WARM = LinearSegmentedColormap.from_list("warm", ["#dcdcdc", "#fdc171", "#ef6534", "#a50f15"])
 _SIGNED = LinearSegmentedColormap.from_list("signed", ["#2166ac", "#dcdcdc", "#b2182b"])
 
@@ -25,36 +25,60 @@ def width_for(agreement: float) -> float:
     return 1.3 + 4.7 * agreement
 
 
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def scale_of(values: np.ndarray) -> ScalarMappable:
+    """From grey to red; or, if any value is negative, from blue to red with grey at zero."""
+    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
+    if low < 0:
+        return ScalarMappable(Normalize(min(low, -high), max(-low, high)), _SIGNED)
+    return ScalarMappable(
+        Normalize(low, high) if high > low else Normalize(0, 2 * high or 1), _WARM
+    )
+
+
 @dataclass(frozen=True)
 class Picture:
     nodes: list[int]
     edges: list[tuple[int, int]]
     edge_ids: list[int]
-    scores: np.ndarray  # [seeds, edges]
-    chosen: np.ndarray  # [seeds, edges], whether the edge is in that seed's top k
+    scores: np.ndarray | None  # [seeds, edges]; None if the nodes are what is ranked
+    node_scores: np.ndarray | None  # [seeds, nodes]
+    chosen: np.ndarray  # [seeds, edges or nodes], whether it is in that seed's top k
     top_k: int
-    only_top: bool  # leave the other edges grey
+    only_top: bool  # leave the others grey
     tied: bool
-    centre: int | None
+    centres: list[int]
+    ids: list[int]  # what the user calls each node
+    types: list[str] | None  # of each node
     notes: dict[str, Any]
     title: str
 
     @cached_property
     def scale(self) -> ScalarMappable:
-        mean = self.scores.mean(0) if self.edges else np.zeros(1)
-        low, high = float(mean.min()), float(mean.max())
-        if low < 0:
-            return ScalarMappable(Normalize(min(low, -high), max(-low, high)), _SIGNED)
-        return ScalarMappable(
-            Normalize(low, high) if high > low else Normalize(0, 2 * high or 1), _WARM
-        )
+        shown = [each.mean(0) for each in (self.scores, self.node_scores) if each is not None]
+        return scale_of(np.concatenate(shown))
 
     def strokes(self, merge: bool) -> list[Stroke]:
         """Weakest first. With `merge`, a pair of nodes shows its stronger direction."""
-        found = {}
-        columns = zip(self.edges, self.scores.mean(0), self.chosen.mean(0), strict=True)
+        found, none = {}, np.zeros(len(self.edges))
+        values = (none, none) if self.scores is None else (self.scores.mean(0), self.chosen.mean(0))
+        columns = zip(self.edges, *values, strict=True)
         for (u, v), score, agreement in sorted(columns, key=lambda c: (c[2] > 0, abs(c[1]))):
-            colour = "#dcdcdc" if self.only_top and not agreement else self.scale.to_rgba(score)
+            grey = self.scores is None or (self.only_top and not agreement)
             key = (min(u, v), max(u, v)) if merge else (u, v)
+            colour = GREY if grey else self.scale.to_rgba(score)
             found[key] = Stroke(u, v, float(score), colour, width_for(float(agreement)))
         return sorted(found.values(), key=lambda stroke: (stroke.width, abs(stroke.score)))
+
+    def discs(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each node's colour and the seeds' agreement on it, if nodes have scores to show."""
+        if self.node_scores is None or (self.only_top and self.scores is not None):
+            return None
+        colours = self.scale.to_rgba(self.node_scores.mean(0))
+        agreement = self.chosen.mean(0) if self.scores is None else np.zeros(len(colours))
+        if self.only_top:
+            colours[agreement == 0] = to_rgba(GREY)
+        return colours, agreement

@@ -22,6 +22,10 @@ def draw_sentence(picture: Picture, ax: Axes) -> None:
         x = (left + right) / 2 + (right - left) / 2 * np.cos(angle)
         ax.plot(x, (right - left) ** 0.6 * np.sin(angle), color=stroke.colour, lw=stroke.width)
     ax.scatter(middle, np.zeros(len(middle)), s=8, c=INK, zorder=3, gid="nodes")
+    if discs := picture.discs():
+        ax.scatter(
+            middle, np.zeros(len(middle)), s=60 + 90 * discs[1], c=discs[0], lw=0, zorder=2.5
+        )
     for position, token in zip(middle, tokens, strict=True):
         ax.annotate(
             token,

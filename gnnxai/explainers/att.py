@@ -20,7 +20,7 @@ from gnnxai.explainers.shared.learned import Learned, descend, shuffled
 
 
 class _Network(nn.Module):
-    def __init__(self, features: int, outputs: int, pools: bool, method: "Attention") -> None:
+    def __init__(self, features: int, outputs: int, doubled: bool, method: "Attention") -> None:
         super().__init__()
         width = method.hidden * method.heads
         self.embed = nn.Linear(features, width)
@@ -28,7 +28,7 @@ class _Network(nn.Module):
             GATConv(width, method.hidden, method.heads, add_self_loops=False)
             for _ in range(method.layers)
         )
-        self.head = nn.Linear(width * (2 if pools else 1), outputs)
+        self.head = nn.Linear(width * (2 if doubled else 1), outputs)
 
     def forward(self, graph: Graph) -> tuple[Tensor, Tensor]:
         """Predictions, and each edge's attention averaged over layers and heads."""
@@ -41,9 +41,8 @@ class _Network(nn.Module):
             attention.append(weights[: graph.num_edges].mean(1))
         if graph.centre is None:
             h = torch.cat([global_max_pool(h, graph.batch), global_mean_pool(h, graph.batch)], 1)
-        return self.head(h if graph.centre is None else h[graph.centre]), torch.stack(
-            attention
-        ).mean(0)
+        h = h if graph.centre is None else graph.at_centres(h)
+        return self.head(h), torch.stack(attention).mean(0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +81,11 @@ class Attention(Learned):
         logits = target.predict(data)
         labels, pools = target.decide(logits), data.centre is None
         features = node_features(instances.graph.take(instances.ids.new_zeros(1))[0]).size(1)
+        doubled = target.task != "node"  # two poolings, or a link's two ends
         criterion = F.mse_loss if target.regression else F.cross_entropy
 
         def train() -> nn.Module:
-            network = built(lambda: _Network(features, logits.size(1), pools, self), data.device)
+            network = built(lambda: _Network(features, logits.size(1), doubled, self), data.device)
             optimiser = torch.optim.Adam(network.parameters(), self.lr, fused=True)
             for _ in range(self.steps):
                 index = shuffled(len(data), data.device)[: self.batch_size]
@@ -97,8 +97,8 @@ class Attention(Learned):
 
     def blank(self, weights: dict[str, Tensor]) -> nn.Module:
         outputs, width = weights["head.weight"].shape
-        pools = width > self.hidden * self.heads
-        return _Network(weights["embed.weight"].size(1), outputs, pools, self)
+        doubled = width > self.hidden * self.heads
+        return _Network(weights["embed.weight"].size(1), outputs, doubled, self)
 
     def score(
         self, network: nn.Module, target: Target, instances: Instances, classes: Tensor

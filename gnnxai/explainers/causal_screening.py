@@ -1,19 +1,21 @@
 """Causal Screening (Wang et al.), exact: every remaining edge is tried at every step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from gnnxai.core.explainer import Explainer, Seeds, in_chunks
-from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.explainer import Seeds, in_chunks
+from gnnxai.core.graphs.instances import Instances, chunk_limit
+from gnnxai.core.graphs.items import NodeItems, items_of
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops import segments
-from gnnxai.core.ops.seeding import item_keys, seed_keys
+from gnnxai.core.ops.seeding import seed_keys
 from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import (
     UnsupportedError,
+    require,
     require_choice,
     require_count,
     require_number,
@@ -22,7 +24,7 @@ from gnnxai.explainers.shared.features import float_features
 from gnnxai.explainers.shared.greedy import Selection, Trial, edge_trial, screen
 from gnnxai.explainers.shared.halves import NotLocalError
 from gnnxai.explainers.shared.incremental import LocalTrial, local_reach
-from gnnxai.explainers.shared.trials import copies
+from gnnxai.explainers.shared.levelled import Levelled
 
 SECONDS_PER_COST = 2e-7  # a rough figure for a small model on one core
 
@@ -32,13 +34,14 @@ def _doubts(found: Selection) -> dict[Doubt, Tensor]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CausalScreening(Explainer):
+class CausalScreening(Levelled):
     """Scores encode the order of selection; `effects` are the changes in log p(class).
 
     Args:
         k: Stop after this many. What was not chosen scores 0 and has no effect (NaN).
         drop_isolated: Whether a subgraph loses the nodes that lost their last edge.
-        screen: "edges", "nodes" or "features" (columns of `x`).
+        level: What is screened: "edges", "nodes", "features" (columns of `x`) or "attributes".
+        screen: "nodes" or "features" screens those too, in a result whose level stays the edges.
         candidates: Try only this many random candidates a step. The result is then approximate.
         threshold: An edge is strong if its effect is larger than this in size, redundant if it
             was so only at an earlier step, and otherwise irrelevant.
@@ -57,7 +60,10 @@ class CausalScreening(Explainer):
     reuse: bool = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_choice("screen", self.screen, ("edges", "nodes", "features"))
+        clash = "edges" not in (self.screen, self.level) and self.screen != self.level
+        require(not clash, f"screen={self.screen!r} contradicts level={self.level!r}.")
         for name in ("drop_isolated", "reuse"):
             require_choice(name, getattr(self, name), (True, False))
         for name in ("k", "candidates", "max_edges"):
@@ -69,18 +75,16 @@ class CausalScreening(Explainer):
     def approximation(self) -> str | None:
         return (self.candidates and f"approximate: {self.candidates} candidates a step") or None
 
-    def _sizes(self, instances: Instances) -> Tensor:
-        if self.screen == "features":
-            return torch.full_like(instances.ids, instances.graph.store.node["x"].size(1))
-        if self.screen == "nodes":
-            counted = instances.candidate_nodes.long()
-            return segments.total(counted, instances.graph.batch, len(instances))
-        return instances.unit_ptr.diff()
+    @property
+    def scored_level(self) -> str:
+        return self.level if self.screen == "edges" else self.screen
 
     def check(self, target: Target, instances: Instances) -> None:
-        if self.screen == "features":
-            float_features(instances, "Screening features", flat=True)
-        sizes = self._sizes(instances)
+        level = self.scored_level
+        target.require_deletion("CausalScreening", level, self.drop_isolated)
+        if level in ("features", "attributes"):
+            float_features(target, instances, f"Screening {level}", flat=True)
+        sizes = items_of(instances, level).unit_ptr.diff()
         steps = sizes.clamp(max=self.k or 2**31)
         passes = torch.minimum(
             steps * (2 * sizes - steps + 1) // 2, steps * (self.candidates or 2**31)
@@ -89,24 +93,25 @@ class CausalScreening(Explainer):
         if passes[worst] > self.max_edges * (self.max_edges + 1) // 2:
             minutes = float((passes.double() * instances.graph.costs).sum()) * SECONDS_PER_COST / 60
             raise UnsupportedError(
-                f"Instance {int(instances.ids[worst])} has {int(sizes[worst]):,} {self.screen}, "
+                f"Instance {int(instances.ids[worst])} has {int(sizes[worst]):,} {level}, "
                 f"above max_edges={self.max_edges}. Exact screening would try "
                 f"{int(passes.sum()):,} subgraphs in all, for up to about {max(1, minutes):,.0f} "
-                "minute(s) on one core. Use cluster_screening (ClusterScreening), stop early with "
-                "k, or raise max_edges."
+                "minute(s) on one core. "
+                + ("Use cluster_screening (ClusterScreening), stop" if level == "edges" else "Stop")
+                + " early with k, or raise max_edges."
             )
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
         reach = None
-        if self.reuse and self.screen == "edges" and self.candidates is None:
+        if self.reuse and self.scored_level == "edges" and self.candidates is None:
             reach = local_reach(target, instances, target.drops(self.drop_isolated))
 
         def score(part: Instances, wanted: Tensor) -> Scores:
-            kind = {"edges": self._edges, "nodes": self._nodes, "features": self._features}
+            kind = self._edges if self.scored_level == "edges" else self._others
             runs = seeds if self.candidates else (None,)
-            return Scores.join([kind[self.screen](target, part, wanted, s, reach) for s in runs], 0)
+            return Scores.join([kind(target, part, wanted, s, reach) for s in runs], 0)
 
         return in_chunks(score, instances, classes)
 
@@ -137,62 +142,31 @@ class CausalScreening(Explainer):
         groups = groups.masked_fill(found.effects.isnan(), 3)
         return Scores(found.scores[None], found.effects[None], groups[None], doubts=_doubts(found))
 
-    def _nodes(
+    def _others(
         self, target: Target, part: Instances, classes: Tensor, seed: int | None, _: int | None
     ) -> Scores:
-        """A subgraph is induced by the chosen nodes. A node task's centre is always there."""
-        graph = part.graph
-        free = part.candidate_nodes.clone()
-        if graph.centre is not None:
-            free[graph.centre] = False
-        item = torch.where(free, free.cumsum(0) - 1, -2)
+        """Features not chosen are zero. Chosen nodes, with any centres, induce a subgraph."""
+        items = NodeItems(part, self.scored_level)
+        free = ~items.fixed
+        unit = torch.cat([free.nonzero()[:, 0], part.ids.new_full((1,), -1)])
 
         def trial(chosen: Tensor, added: Tensor, owner: Tensor) -> Tensor:
             there, logits = (~free).masked_scatter(free, chosen), []
-            for run, copy, nodes, edges in copies(graph, owner):
-                inside = there[nodes] | (item[nodes] == added[run][copy.batch])
-                kept = copy.keep(inside[copy.edge_index].all(0) | (part.unit[edges] < 0))
-                if graph.centre is None and target.drops(self.drop_isolated) and added[0] >= 0:
-                    kept = kept.keep_nodes(inside | copy.pointed_at)
-                logits.append(target.bind(kept)().logits)
+            drops = target.drops(self.drop_isolated) and bool(added[0] >= 0)
+            for run in segments.pack(part.costs[owner], chunk_limit(part.device)):
+                copies, own = (
+                    NodeItems(part.select(owner[run]), items.level),
+                    items.units_of(owner[run]),
+                )
+                kept = there[own] | (own == unit[added[run]][copies.unit_owner])
+                logits.append(target.bind(copies.keeping(kept, drops))().logits)
             return torch.cat(logits)
 
-        owner = graph.batch[free]
-        ptr = segments.pointers(torch.bincount(owner, minlength=len(part)))
-        found = self._select(
-            target, trial, ptr, item_keys(part.keys[owner], part.node_ids[free]), classes, seed
-        )
-        nodes = torch.ones_like(free, dtype=torch.float32).masked_scatter(free, found.scores)
-        effects = torch.full_like(nodes, torch.nan).masked_scatter(free, found.effects)
-        return Scores(
-            nodes[part.unit_ends].amin(0)[None],
-            nodes=nodes[None],
-            node_effects=effects[None],
-            doubts=_doubts(found),
-        )
-
-    def _features(
-        self, target: Target, part: Instances, classes: Tensor, seed: int | None, _: int | None
-    ) -> Scores:
-        """Columns that are not chosen are zero. Edges are not ranked."""
-        stored = part.graph.store.node["x"]
-        width = stored.size(1)
-        items = torch.arange(len(part) * width, device=part.device).view(len(part), width)
-
-        def trial(chosen: Tensor, added: Tensor, owner: Tensor) -> Tensor:
-            shown, logits = chosen[items[owner]] | (items[owner] == added[:, None]), []
-            for run, copy, _, _ in copies(part.graph, owner):
-                x = stored[copy.node_rows] * shown[run][copy.batch]
-                logits.append(target.bind(copy)(replaced={"x": x}).logits)
-            return torch.cat(logits)
-
-        keys = item_keys(part.keys[items.flatten() // width], items.flatten() % width)
-        found = self._select(
-            target, trial, segments.pointers(self._sizes(part)), keys, classes, seed
-        )
-        return Scores(
-            found.scores.new_zeros(1, part.num_units),
-            features=found.scores[items][None],
-            feature_effects=found.effects[items][None],
-            doubts=_doubts(found),
-        )
+        ptr = segments.pointers(torch.bincount(items.unit_owner[free], minlength=len(part)))
+        found = self._select(target, trial, ptr, items.unit_keys[free], classes, seed)
+        values = torch.ones_like(free, dtype=torch.float32).masked_scatter(free, found.scores)
+        effects = torch.full_like(values, torch.nan).masked_scatter(free, found.effects)
+        scores = replace(Scores.of(items, values[None], effects[None]), doubts=_doubts(found))
+        if scores.nodes is not None and items.level == "nodes":  # an edge comes with its later end
+            scores = replace(scores, units=scores.nodes[:, part.unit_ends].amin(1))
+        return replace(scores, level=items.level if target.traits.no_edges else self.level)

@@ -22,7 +22,7 @@ def _inputs(target: Target, instances: Instances, classes: Tensor) -> Tensor:
     """Per unit: the target's embeddings of its ends and of its instance, and the class."""
     graph = instances.graph
     h = embeddings(target, instances)
-    whole = graph_means(h, graph) if graph.centre is None else h[graph.centre]
+    whole = graph_means(h, graph) if graph.centre is None else graph.at_centres(h)
     if not target.regression:
         count = target.predict(graph.take(classes.new_zeros(1))[0]).size(1)
         whole = torch.cat([whole, F.one_hot(classes, count)], dim=1)

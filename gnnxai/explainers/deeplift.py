@@ -10,14 +10,16 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from gnnxai.core.engine.readout import ACTIVATIONS
-from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.explainer import Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import NodeItems
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import total
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import UnsupportedError
 from gnnxai.explainers.shared.features import float_features
 from gnnxai.explainers.shared.gradients import settled, uses_edge_features
+from gnnxai.explainers.shared.levelled import Levelled
 
 TOLERANCE = 2e-3
 _TINY = 1e-7
@@ -131,23 +133,30 @@ class Rescale(TorchFunctionMode):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeepLIFT(Explainer):
+class DeepLIFT(Levelled):
     """Attributes the class's margin against a reference of zero node and edge features.
 
     `node_scores` are the node features' attributions. An edge scores that of its own features,
     or the mean of its ends if the model reads none. Completeness is checked on every instance.
+
+    Args:
+        level: "edges", or for `x` "attributes" (each entry), "nodes" or "features" (their sums).
+            The reference of those keeps the edge features.
     """
 
+    def _varies_edges(self, target: Target, instances: Instances) -> bool:
+        return self.level == "edges" and uses_edge_features(target, instances)
+
     def check(self, target: Target, instances: Instances) -> None:
-        float_features(instances, "DeepLIFT")
+        float_features(target, instances, "DeepLIFT")
         part = instances.select(instances.graph.edge_ptr.diff().argmax()[None])
         classes = target.decide(target.predict(part.graph))
-        self._attribute(target, part, classes, uses_edge_features(target, part))
+        self._attribute(target, part, classes, self._varies_edges(target, part))
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
-        features = uses_edge_features(target, instances)
+        features = self._varies_edges(target, instances)
         return in_chunks(partial(self._attribute, target, edges=features), instances, classes)
 
     @torch.enable_grad()
@@ -160,6 +169,9 @@ class DeepLIFT(Explainer):
 
         def margin(scale: float) -> Tensor:
             replaced = {name: value * scale for name, value in inputs.items()}
+            if self.level != "edges":  # context keeps its features
+                context = (~part.candidate_nodes).view(-1, *[1] * (inputs["x"].dim() - 1))
+                replaced["x"] = torch.where(context, inputs["x"].detach(), replaced["x"])
             return target.margin(target.run(graph, replaced=replaced, mode=mode).logits, classes)
 
         start = margin(0).detach()
@@ -168,10 +180,11 @@ class DeepLIFT(Explainer):
         if not end.requires_grad:
             raise UnsupportedError("DeepLIFT needs a model whose output has a gradient by `x`.")
         slopes = torch.autograd.grad(end.sum(), list(inputs.values()), materialize_grads=True)
-        parts = [
-            (slope * value.detach()).unsqueeze(-1).flatten(1).sum(1)
+        shares = [
+            (slope * value.detach()).unsqueeze(-1).flatten(1)
             for slope, value in zip(slopes, inputs.values(), strict=True)
         ]
+        parts = [each.sum(1) for each in shares]
         owners = graph.batch, graph.edge_owner
         found = sum(total(p, owner, len(part)) for p, owner in zip(parts, owners, strict=False))
         if not ((found - (end - start)).abs() <= TOLERANCE * (1 + (end - start).abs())).all():
@@ -179,6 +192,9 @@ class DeepLIFT(Explainer):
                 "DeepLIFT's attributions do not add up for this model: it has a step with no "
                 "rescale rule, such as attention. IntegratedGradients needs no such rule."
             )
+        if self.level != "edges":
+            items = NodeItems(part, self.level)
+            return Scores.of(items, settled(items.summed(shares[0]), items)[None])
         units = (
             part.to_units(parts[1]) / part.unit_size if edges else parts[0][part.unit_ends].mean(0)
         )

@@ -1,8 +1,9 @@
 """Any of PyG's explanation algorithms, under gnnxai's seeds and metrics."""
 
 import copy
-from dataclasses import dataclass, field
-from typing import ClassVar
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +11,22 @@ from torch_geometric import explain as pyg
 
 from gnnxai.core.engine.engine import snapshot
 from gnnxai.core.explainer import Explainer, Seeds
+from gnnxai.core.exports.to_pyg import MASK_TYPES
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import NodeItems
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seed_keys, seeded
+from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import UnsupportedError, require, require_choice
 from gnnxai.core.system.progress import progress
+from gnnxai.explainers.shared.features import float_features
+
+_LEVELS = {kind: level for level, kind in MASK_TYPES.items()}
+
+
+def _plain(mask_type: Any) -> Any:
+    return getattr(mask_type, "value", mask_type)  # PyG has an enum too
 
 
 class _Adapter(nn.Module):
@@ -28,9 +39,11 @@ class _Adapter(nn.Module):
         self.model, self.target = snapshot(target.model), target
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        raw = self.model(**self.target.signature.arguments(self.graph, {"x": x}))
-        rows = self.graph.num_nodes if self.target.task == "node" else 1
-        return self.target.logits(raw.reshape(rows, -1))
+        graph = self.graph
+        raw = self.model(**self.target.signature.arguments(graph, {"x": x}))
+        if graph.task == "node":  # PyG picks the row
+            graph = replace(graph, centre=torch.arange(graph.num_nodes, device=graph.device))
+        return self.target.logits(self.target.rows(raw, graph))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,71 +53,110 @@ class FromPyG(Explainer):
     PyG's PGExplainer is first trained on the explained instances, once per seed.
 
     Args:
-        algorithm: Any `ExplainerAlgorithm` that gives an edge mask.
-        node_mask_type: Passed to PyG's `Explainer`, for algorithms that need one.
+        algorithm: Any `ExplainerAlgorithm`.
+        node_mask_type: The node mask to ask for: "object" becomes `node_scores`,
+            "common_attributes" `feature_scores`, and "attributes" `attribute_scores`.
+        edge_mask_type: "object", or None for a result at the node mask's level.
     """
 
     uses_masks: ClassVar[bool] = True
 
     algorithm: pyg.ExplainerAlgorithm = field(default_factory=pyg.GNNExplainer)
     node_mask_type: str | None = None
+    edge_mask_type: str | None = "object"
 
     def __post_init__(self) -> None:
         known = isinstance(self.algorithm, pyg.ExplainerAlgorithm)
         require(known, f"algorithm must be a PyG ExplainerAlgorithm; got {self.algorithm!r}.")
-        kind = getattr(self.node_mask_type, "value", self.node_mask_type)  # PyG has an enum too
-        require_choice("node_mask_type", kind, (None, "object", "common_attributes", "attributes"))
+        require_choice("node_mask_type", _plain(self.node_mask_type), (None, *_LEVELS))
+        require_choice("edge_mask_type", _plain(self.edge_mask_type), (None, "object"))
+        require(self.node_mask_type or self.edge_mask_type, "Ask for a node mask or an edge mask.")
+
+    @property
+    def scored_level(self) -> str:
+        return "edges" if self.edge_mask_type else _LEVELS[_plain(self.node_mask_type)]
+
+    def _connected(self, target: Target, model: _Adapter) -> pyg.Explainer:
+        """A copy of the algorithm, asked about the class if it can be, and else the model's."""
+        mode = "regression" if target.regression else "multiclass_classification"
+        level = "edge" if target.task == "link" else target.task
+        config = {"mode": mode, "task_level": level, "return_type": "raw"}
+        blind = isinstance(self.algorithm, pyg.AttentionExplainer)  # it would log an error first
+        masks = self.node_mask_type, self.edge_mask_type
+        for kind in ("phenomenon", "model")[blind:]:
+            with suppress(ValueError):
+                algorithm = copy.deepcopy(self.algorithm).to(target.device)
+                return pyg.Explainer(model, algorithm, kind, config, *masks)
+        raise UnsupportedError(
+            f"PyG's {type(self.algorithm).__name__} does not support a {target.task} task with "
+            f"node_mask_type={masks[0]!r} and edge_mask_type={masks[1]!r}."
+        )
 
     def check(self, target: Target, instances: Instances) -> None:
-        target.require_masks(f"PyG's {type(self.algorithm).__name__}")
-        if target.traits.rewires:
+        name = f"PyG's {type(self.algorithm).__name__}"
+        if self.edge_mask_type:
+            target.require_masks(name)
+        if instances.graph.store.types or (self.edge_mask_type and target.traits.rewires):
             raise UnsupportedError(
-                "PyG's masks assume that layers see the edges in the input's order, and this "
-                "model reorders them or adds its own. gnnxai's own explainers would work."
+                "PyG's masks assume that layers see all edges in the input's order, and this "
+                "model splits or reorders them, or adds its own. GNNExplainer would work."
             )
+        if self.node_mask_type:
+            float_features(target, instances, name, flat=True)
+        self._connected(target, _Adapter(target))
 
-    def _run(self, target: Target, parts: list[Instances], classes: Tensor, seed: int) -> Tensor:
+    def _scores(self, part: Instances, found: pyg.Explanation) -> Scores:
+        edges = found.get("edge_mask", torch.zeros_like(part.unit)).detach().float()
+        scores = Scores((part.to_units(edges) / part.unit_size)[None])
+        if not self.node_mask_type:
+            return scores
+        items = NodeItems(part, _LEVELS[_plain(self.node_mask_type)])
+        mask = found.node_mask.detach().float()
+        values = mask[0] if items.level == "features" else mask[items.free]
+        of_nodes = Scores.of(items, values[None])
+        return (
+            replace(of_nodes, units=scores.units, level="edges")
+            if self.edge_mask_type
+            else of_nodes
+        )
+
+    def _run(self, target: Target, parts: list[Instances], classes: Tensor, seed: int) -> Scores:
         model = _Adapter(target)
 
-        def connected(algorithm: pyg.ExplainerAlgorithm) -> pyg.Explainer:
-            mode = "regression" if target.regression else "multiclass_classification"
-            config = {"mode": mode, "task_level": target.task, "return_type": "raw"}
-            return pyg.Explainer(
-                model, algorithm, "phenomenon", config, self.node_mask_type, "object"
-            )
-
-        def arguments(i: int) -> dict[str, object]:
+        def arguments(explainer: pyg.Explainer, i: int) -> dict[str, object]:
             model.graph = graph = parts[i].graph
-            rows = 1 if graph.centre is None else graph.num_nodes
-            return {
-                "x": graph.attribute("x"),
-                "edge_index": graph.edge_index,
-                "target": classes[i].expand(rows, *classes.shape[1:]),
-                "index": None if graph.centre is None else int(graph.centre),
-            }
+            index = int(graph.centre) if graph.task == "node" and graph.centre is not None else None
+            rows = 1 if index is None else graph.num_nodes
+            found = {"x": graph.attribute("x"), "edge_index": graph.edge_index, "index": index}
+            if explainer.explanation_type.value == "phenomenon":
+                return found | {"target": classes[i].expand(rows, *classes.shape[1:])}
+            own = target.regression or target.decide(target.predict(graph)) == classes[i]
+            require(
+                own, f"PyG's {type(self.algorithm).__name__} explains the predicted class only."
+            )
+            return found
 
-        linked = [i for i, part in enumerate(parts) if part.num_units]
+        asked = [i for i, part in enumerate(parts) if part.num_units or self.node_mask_type]
         trained = None
         if isinstance(self.algorithm, pyg.PGExplainer):
             with seeded(seed):
-                trained = connected(copy.deepcopy(self.algorithm).to(target.device))
+                trained = self._connected(target, model)
                 trained.algorithm.reset_parameters()
                 for epoch in range(trained.algorithm.epochs):
-                    for i in linked:
-                        trained.algorithm.train(epoch, model, **arguments(i))
-        scores = [torch.zeros(0, device=target.device)]
-        for i in progress(linked, "Explaining"):
+                    for i in asked:
+                        trained.algorithm.train(epoch, model, **arguments(trained, i))
+        found = [Scores(torch.zeros(1, 0, device=target.device))] * len(parts)
+        for i in progress(asked, "Explaining"):
             with seeded(int(seed_keys(parts[i].keys, (seed,))) % 2**63):
                 if trained is None:  # an algorithm may leave state in the model
                     model = _Adapter(target)
-                explainer = trained or connected(copy.deepcopy(self.algorithm))
-                mask = explainer(**arguments(i)).edge_mask.detach().float()
-            scores.append(parts[i].to_units(mask) / parts[i].unit_size)
-        return torch.cat(scores)
+                explainer = trained or self._connected(target, model)
+                found[i] = self._scores(parts[i], explainer(**arguments(explainer, i)))
+        return Scores.join(found)
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
-    ) -> Tensor:
+    ) -> Scores:
         members = torch.arange(len(instances), device=instances.device).split(1)
         parts = [instances.select(index) for index in members]
-        return torch.stack([self._run(target, parts, classes, seed) for seed in seeds])
+        return Scores.join([self._run(target, parts, classes, seed) for seed in seeds], 0)

@@ -30,7 +30,7 @@ COLOURS = 61
 
 
 def _main_component(instances: Instances, kept: Tensor) -> Tensor:
-    """The kept units in each instance's largest component, or in its centre's."""
+    """The kept units in each instance's largest component, or in its centres'."""
     graph = instances.graph
     source, dest = instances.unit_ends[:, kept].cpu().numpy()
     matrix = coo_array((np.ones(len(source), np.int8), (source, dest)), (graph.num_nodes,) * 2)
@@ -38,7 +38,7 @@ def _main_component(instances: Instances, kept: Tensor) -> Tensor:
     anchor = graph.centre
     if anchor is None:
         anchor = segments.first_best(torch.bincount(label)[label].float(), graph.batch, len(graph))
-    return kept & (label[instances.unit_ends[0]] == label[anchor][instances.unit_owner])
+    return kept & torch.isin(label[instances.unit_ends[0]], label[anchor])
 
 
 @torch.no_grad()
@@ -130,7 +130,7 @@ class Gem(Learned):
     A setting left at None takes the authors' value for the task.
 
     Args:
-        size: K, the edges that distillation keeps: 6 for nodes, 20 for graphs.
+        size: K, the edges that distillation keeps: 6 for nodes and links, 20 for graphs.
         epochs: Passes over the instances: 100 or 300.
         lr: Adam's rate: 0.003 or 0.01.
         batch_size: Instances per update: 32 or 128.
@@ -153,7 +153,7 @@ class Gem(Learned):
     def trainer(
         self, target: Target, instances: Instances, classes: Tensor
     ) -> Callable[[], nn.Module]:
-        nodes = target.task == "node"
+        nodes = target.task != "graph"
         size = self.size or (6 if nodes else 20)
 
         def distilled(part: Instances, wanted: Tensor) -> Scores:

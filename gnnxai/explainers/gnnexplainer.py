@@ -1,6 +1,6 @@
 """GNNExplainer (Ying et al. 2019): a free mask per instance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
@@ -10,26 +10,30 @@ from torch import Tensor
 
 from gnnxai.core.explainer import Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import NodeItems, items_of
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import normal, seed_keys
 from gnnxai.core.ops.segments import rank_correlation, total
 from gnnxai.core.scores import Doubt, Scores
-from gnnxai.core.system.errors import require_choice
+from gnnxai.core.system.errors import require, require_choice
 from gnnxai.core.system.progress import stoppable
 from gnnxai.explainers.shared.adam import Adam
-from gnnxai.explainers.shared.features import float_features
+from gnnxai.explainers.shared.features import float_features, reads_features
+from gnnxai.explainers.shared.levelled import Levelled
 from gnnxai.explainers.shared.mask_learning import MaskLearner
 from gnnxai.explainers.shared.objective import Objective
 
 
 @dataclass(frozen=True, kw_only=True)
-class GNNExplainer(MaskLearner):
+class GNNExplainer(MaskLearner, Levelled):
     """Learns a mask for each instance. Scores are its values, in [0, 1].
 
     Under the penalty the mask starts from noise. Under a budget it starts from zero logits, so
     every seed gives the same scores.
 
     Args:
+        level: What the mask is over: "edges", or in `x` its rows ("nodes"), its columns
+            ("features") or its entries ("attributes").
         epochs: Steps of Adam.
         lr: Adam's rate. None is 0.01, or 0.05 under a budget.
         weight_decay: Adam's weight decay.
@@ -50,17 +54,23 @@ class GNNExplainer(MaskLearner):
     feature_mask: bool = False
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        MaskLearner.__post_init__(self)
+        Levelled.__post_init__(self)
         require_choice("feature_mask", self.feature_mask, (True, False))
+        alone = self.level == "edges" or not self.feature_mask
+        require(alone, 'feature_mask goes with level="edges". Use level="features" by itself.')
 
     @property
     def fitted(self) -> bool:
         return self.align is None or self.fit_record is not None
 
     def check(self, target: Target, instances: Instances) -> None:
+        if self.level != "edges":
+            reads_features(target, instances, f"A mask over {self.level}")
+            return
         super().check(target, instances)
         if self.feature_mask:
-            float_features(instances, "A feature mask", flat=True)
+            float_features(target, instances, "A feature mask", flat=True)
 
     def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
         return self.aligned(target, instances)
@@ -95,15 +105,15 @@ class GNNExplainer(MaskLearner):
         if objective.descent is not None:
             return objective.descent.optimised(start, self.epochs, lr, self.weight_decay), None
         logits, copies = start.clone().requires_grad_(), objective.instances
-        x = copies.graph.attribute("x") if self.feature_mask else None
-        columns = logits.new_zeros(len(copies), 0 if x is None else x.size(1), requires_grad=True)
+        x = NodeItems(copies, "features") if self.feature_mask else None
+        columns = logits.new_zeros(len(copies), 0 if x is None else x.count, requires_grad=True)
         optimiser = Adam([logits, columns], lr, self.weight_decay)
-        for step in stoppable(range(self.epochs if copies.num_units or x is not None else 0)):
+        for step in stoppable(range(self.epochs if start.numel() or x is not None else 0)):
             if x is None:
                 loss = objective(logits, step)
             else:
                 kept = columns.sigmoid()
-                loss = objective(logits, step, {"x": x * kept[copies.graph.batch]})
+                loss = objective(logits, step, {"x": x.masked(kept.flatten())})
                 entropy = F.softplus(columns) - kept * columns
                 loss = loss + (kept + 0.1 * entropy).mean(1).sum()
             loss.backward()
@@ -117,15 +127,20 @@ class GNNExplainer(MaskLearner):
         objective = Objective(
             self, target, instances, classes, len(seeds), meaning, self.feature_mask
         )
-        owner, level = instances.unit_owner, self.rule.starts_level
-        start = torch.zeros(len(seeds), instances.num_units, device=instances.device)
+        items = items_of(instances, self.level)
+        owner, level = items.unit_owner, self.rule.starts_level
+        start = torch.zeros(len(seeds), items.num_units, device=instances.device)
         if not level:
             nodes = total(instances.candidate_nodes.float(), instances.graph.batch, len(instances))
-            start = normal(seed_keys(instances.unit_keys, seeds)) * (2 / nodes).sqrt()[owner]
+            start = normal(seed_keys(items.unit_keys, seeds)) * (2 / nodes).sqrt()[owner]
         logits, features = self._learn(objective, start)
         doubts = {Doubt.UNREACHED: objective.unreached()}
         if not level:  # fewer than five edges keep their order by chance too often
             likeness = rank_correlation(start, logits, owner, len(instances))
-            doubts[Doubt.UNMOVED] = (likeness > 0.99) & (instances.unit_ptr.diff() >= 5)
-        scores = self.rule.scores(logits.flatten(), objective.instances)
-        return Scores(scores.view_as(logits), features=features, doubts=doubts)
+            doubts[Doubt.UNMOVED] = (likeness > 0.99) & (items.unit_ptr.diff() >= 5)
+        found = Scores.of(
+            items, self.rule.scores(logits.flatten(), objective.items).view_as(logits)
+        )
+        return replace(
+            found, features=found.features if features is None else features, doubts=doubts
+        )

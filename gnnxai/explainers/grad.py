@@ -11,7 +11,7 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import require_choice
-from gnnxai.explainers.shared.gradients import edge_gradient, edge_values, faint, settled
+from gnnxai.explainers.shared.gradients import Input, faint, settled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +36,12 @@ class Grad(Explainer):
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
         def score(part: Instances, wanted: Tensor) -> Scores:
-            ones = edge_values(part.graph, False)
-            gradient = edge_gradient(target, part.graph, wanted, ones, False, self.mask)
+            graph, weights = part.graph, Input(None, self.mask)
+            gradient = weights.gradient(target, graph, wanted, weights.values(graph))
             sizes = part.to_units(gradient[:, 0].abs().double())
             return Scores(
-                settled(sizes, part).sigmoid()[None], doubts=faint(target, part, wanted, sizes)
+                settled(sizes, part).sigmoid()[None],
+                doubts=faint(target, graph, part, wanted, sizes),
             )
 
         return in_chunks(score, instances, classes)

@@ -1,39 +1,34 @@
 """Integrated Gradients (Sundararajan et al. 2017)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from gnnxai.core.engine.call import MEANINGS
-from gnnxai.core.explainer import Explainer, Seeds, in_chunks, tile
-from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.explainer import Seeds, in_chunks, tile
+from gnnxai.core.graphs.instances import Instances, chunk_limit
+from gnnxai.core.graphs.items import items_of
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import total
 from gnnxai.core.scores import Doubt, Scores
 from gnnxai.core.system.errors import require_choice, require_count
-from gnnxai.explainers.shared.gradients import (
-    edge_gradient,
-    edge_values,
-    explained_output,
-    faint,
-    logits_at,
-    settled,
-    uses_edge_features,
-)
+from gnnxai.explainers.shared.gradients import Input, explained_output, faint, settled, summed
+from gnnxai.explainers.shared.levelled import Levelled
 
 STEPS_PER_PASS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class IntegratedGradients(Explainer):
-    """The midpoint rule from zero edge features (or else zero edge weights) to the input.
+class IntegratedGradients(Levelled):
+    """The midpoint rule from zero edge features (or else zero edge weights), or from zero `x`.
 
-    The reference keeps the node features. An instance's scores add up to the change in
+    The reference keeps the rest. An instance's scores add up to the change in
     log p(class), or the result warns; two tied directions each show the mean of their attributions.
 
     Args:
+        level: "edges", or for `x` "attributes" (each entry), "nodes" or "features" (their sums).
         steps: Points along the path.
         edge_input: "features" varies `edge_attr`, and "weights" a weight per edge. "auto" takes
             the features if the model reads them.
@@ -47,51 +42,48 @@ class IntegratedGradients(Explainer):
     mask: str = "message"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_count("steps", self.steps)
         require_choice("mask", self.mask, MEANINGS)
 
-    def check(self, target: Target, instances: Instances) -> None:
-        if not uses_edge_features(target, instances, self.edge_input):
-            target.require_masks("IntegratedGradients", self.mask)
+    def _input(self, target: Target, instances: Instances) -> Input:
+        return Input.of(target, instances, self.level, self.edge_input, self.mask)
 
-    @torch.no_grad()
-    def _incomplete(
-        self, target: Target, part: Instances, classes: Tensor, shares: Tensor, features: bool
-    ) -> Tensor:
-        """Per instance, whether the sum misses the change by more than a tenth."""
-        values = edge_values(part.graph, features)
-        context = (part.unit < 0).view(-1, *[1] * (values.dim() - 1))
-        end, start = (
-            explained_output(
-                target, logits_at(target, part.graph, at, features, self.mask), classes
-            )
-            for at in (values, values * context)
-        )
-        found, moved = total(torch.stack([shares, shares.abs()]), part.unit_owner, len(part))
-        return ~((found - (end - start)).abs() <= 0.1 * (end - start).abs() + 0.01 * moved + 1e-6)
+    def check(self, target: Target, instances: Instances) -> None:
+        self._input(target, instances).check(target, instances, "IntegratedGradients")
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
-        features = uses_edge_features(target, instances, self.edge_input)
+        varied = self._input(target, instances)
         path = (torch.arange(self.steps, device=instances.device) + 0.5) / self.steps
 
+        @torch.no_grad()
+        def change(part: Instances, wanted: Tensor) -> Tensor:
+            ends = (varied.scaled(part, path.new_full((len(part),), at)) for at in (1, 0))
+            logits = (varied.logits(target, part.graph, at) for at in ends)
+            end, start = (explained_output(target, each, wanted) for each in logits)
+            return end - start
+
         def score(part: Instances, wanted: Tensor) -> Scores:
-            attribution = torch.zeros(part.num_units, dtype=torch.float64, device=part.device)
-            for points in path.split(STEPS_PER_PASS):
-                copies = part.repeat(len(points))
-                graph, values = copies.graph, edge_values(copies.graph, features)
-                scale = copies.to_edges(points.repeat_interleave(part.num_units))
-                at = values * scale.view(-1, *[1] * (values.dim() - 1))
-                gradient = edge_gradient(
-                    target, graph, tile(wanted, len(points)), at, features, self.mask
-                )
-                moved = (gradient * values.reshape(gradient.shape)).sum(1)
-                attribution += copies.to_units(moved).view(len(points), part.num_units).sum(0)
-            shares = attribution / self.steps
-            doubts = faint(target, part, wanted, shares.abs())
-            incomplete = self._incomplete(target, part, wanted, shares, features)
-            doubts[Doubt.INCOMPLETE] = incomplete[None]
-            return Scores(settled(shares / part.unit_size, part).float()[None], doubts=doubts)
+            items = items_of(part, self.level)
+            shares = torch.zeros(items.num_units, dtype=torch.float64, device=part.device)
+            # As many steps a pass as fit in memory.
+            room = max(1, 4 * chunk_limit(part.device) // int(part.costs.sum()))
+            for points in path.split(min(STEPS_PER_PASS, room)):
+                copies, count = part.repeat(len(points)), len(points)
+                at = varied.scaled(copies, points.repeat_interleave(len(part)))
+                gradient = varied.gradient(target, copies.graph, tile(wanted, count), at)
+                moved = gradient * varied.values(copies.graph).reshape(gradient.shape)
+                each = summed(items_of(copies, self.level), moved)
+                shares += each.view(count, items.num_units).sum(0)
+            shares /= self.steps
+            doubts = faint(target, part.graph, items, wanted, shares.abs())
+            found, moved = total(torch.stack([shares, shares.abs()]), items.unit_owner, len(part))
+            whole = change(part, wanted)
+            near = (found - whole).abs() <= 0.1 * whole.abs() + 0.01 * moved + 1e-6
+            doubts[Doubt.INCOMPLETE] = ~near[None]
+            values = settled(shares / items.unit_size, items).float()
+            return replace(Scores.of(items, values[None]), doubts=doubts)
 
         return in_chunks(score, instances, classes, min(self.steps, STEPS_PER_PASS))

@@ -47,7 +47,7 @@ class _Network(NamedTuple):
     second_bias: Tensor
 
     def inputs(self, h: Tensor, instances: Instances) -> tuple[Tensor, Tensor | None]:
-        """Per unit its two ends and a 1, and per instance a node task's centre."""
+        """Per unit its two ends and a 1, and per instance its centre or link's ends."""
         graph = instances.graph
         require(h.size(1) == len(self.mean), "This PGExplainer was fitted to other layers=.")
         h = (h - self.mean) / self.std
@@ -55,7 +55,7 @@ class _Network(NamedTuple):
         if graph.centre is None:
             return torch.cat([*ends, h.new_ones(instances.num_units, 1)], dim=1), None
         # A column per instance picks its centre's share of the layer, which all its units have.
-        centres = torch.cat([h[graph.centre], h.new_ones(len(instances), 1)], dim=1)
+        centres = torch.cat([graph.at_centres(h), h.new_ones(len(instances), 1)], dim=1)
         if len(centres) > centres.size(1):
             return torch.cat([*ends, centres[instances.unit_owner]], dim=1), None
         picks = torch.eye(len(centres), device=h.device)[instances.unit_owner]
@@ -114,7 +114,7 @@ class PGExplainer(MaskLearner):
         batch_size: Instances per training step. None takes a sixteenth of them, at most 64.
         temperature: Of the relaxed Bernoulli samples, in the first and the last epoch. None is
             (5, 2), or (20, 10) for a weight mask under a budget.
-        distance: For node tasks, whether the network also reads each end's hops from the centre.
+        distance: For nodes and links, whether the network also reads each end's hops from them.
             None is true under a budget.
         peers: For node tasks, also fit on up to so many other nodes that are predicted as the
             same classes, within 100,000 edges in all. None is 256 for a weight mask under a
@@ -158,7 +158,7 @@ class PGExplainer(MaskLearner):
 
     def _network(self, target: Target, instances: Instances, seeds: Seeds) -> _Network:
         h = self._rows(target, instances)[instances.candidate_nodes]
-        width = h.size(1) * (2 if instances.graph.centre is None else 3)
+        width = h.size(1) * {"graph": 2, "node": 3, "link": 4}[target.task]
         drawn = []
         for seed in seeds:
             with private_stream(seed):

@@ -34,7 +34,7 @@ def _pairs(graph: Graph, ends: Tensor) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class Prior(Explainer):
-    """Nearness to the centre for nodes; rarity of an edge's pair of node types for graphs."""
+    """Nearness to the explained node or link; rarity of an edge's pair of node types for graphs."""
 
     fits_classes: ClassVar[bool | None] = False
 
@@ -47,7 +47,7 @@ class Prior(Explainer):
             raise UnsupportedError("prior is undefined here: the nodes have no types.")
 
     def fit(self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds) -> Self:
-        if target.task == "node":
+        if target.task != "graph":
             return self
         graph = population(instances)
         return self.with_fit(Fit(weights={"seen": _pairs(graph, graph.edge_index).sort().values}))
@@ -55,7 +55,7 @@ class Prior(Explainer):
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Tensor:
-        if target.task == "node":
+        if target.task != "graph":
             return 1 / (1 + hops_from_centre(instances.graph)[instances.unit_ends].sum(0))
         assert self.fit_record is not None
         seen = self.fit_record.weights["seen"].to(instances.device)

@@ -4,17 +4,30 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from gnnxai.core.explainer import Explainer, Seeds
+from gnnxai.core.explainer import Seeds
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import items_of
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seed_keys, uniform
+from gnnxai.core.scores import Scores
+from gnnxai.explainers.shared.features import float_features
+from gnnxai.explainers.shared.levelled import Levelled
 
 
 @dataclass(frozen=True, kw_only=True)
-class Random(Explainer):
-    """Uniform scores."""
+class Random(Levelled):
+    """Uniform scores.
+
+    Args:
+        level: "edges", "nodes", "features" or "attributes".
+    """
+
+    def check(self, target: Target, instances: Instances) -> None:
+        if self.level in ("features", "attributes"):
+            float_features(target, instances, f"Random at the level of {self.level}")
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
-    ) -> Tensor:
-        return uniform(seed_keys(instances.unit_keys, seeds), step=-2)
+    ) -> Scores:
+        items = items_of(instances, self.level)
+        return Scores.of(items, uniform(seed_keys(items.unit_keys, seeds), step=-2))

@@ -13,7 +13,7 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Output, Target
 from gnnxai.core.ops import segments
 from gnnxai.core.ops.seeding import built, stream
-from gnnxai.core.system.errors import require, require_count, require_number
+from gnnxai.core.system.errors import UnsupportedError, require, require_count, require_number
 from gnnxai.core.system.progress import progress
 from gnnxai.explainers.shared.features import (
     embeddings,
@@ -191,7 +191,7 @@ class _World:
             inside[self.instances.candidate_nodes[nodes]] = member[held]
             kept = part.keep(inside[part.edge_index].all(0) | (self.instances.unit[edges] < 0))
             if self.target.drops(graph.centre is None):
-                kept = kept.keep_nodes(inside | part.spared)
+                kept = kept.dropping(~(inside | part.spared))
             output, which = self.target.bind(kept, wants="nodes")(), episodes.instance[run]
             drift = (_summary(kept, output)[0] - self.original[which]).norm(dim=1)
             loss = losses(
@@ -245,6 +245,12 @@ class RGExplainer(Learned):
         require(pair, "pretrain must be two numbers of epochs.")
         for epochs in self.pretrain:
             require_count("pretrain", epochs, 0)
+
+    def check(self, target: Target, instances: Instances) -> None:
+        if target.task == "link":
+            raise UnsupportedError(
+                "RGExplainer grows a subgraph from one node, and a link has two. Gem would work."
+            )
 
     def _locate(
         self, world: _World, policy: Policy, share: float, steps: int, trained: bool

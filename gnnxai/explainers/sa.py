@@ -1,28 +1,25 @@
 """Sensitivity analysis (Baldassarre and Azizpour 2019)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from torch import Tensor
 
-from gnnxai.core.explainer import Explainer, Seeds, in_chunks
+from gnnxai.core.explainer import Seeds, in_chunks
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import items_of
 from gnnxai.core.model.target import Target
 from gnnxai.core.scores import Scores
-from gnnxai.explainers.shared.gradients import (
-    edge_gradient,
-    edge_values,
-    faint,
-    settled,
-    uses_edge_features,
-)
+from gnnxai.explainers.shared.gradients import Input, faint, settled, summed
+from gnnxai.explainers.shared.levelled import Levelled
 
 
 @dataclass(frozen=True, kw_only=True)
-class Saliency(Explainer):
-    """The norm of the gradient of log p(class) by an edge's features, or else by its weight.
+class Saliency(Levelled):
+    """The size of the gradient of log p(class): by an edge's features or weight, or by `x`.
 
     Args:
+        level: "edges", or for `x` "attributes" (each entry), "nodes" or "features" (their sums).
         edge_input: "features" varies `edge_attr`, and "weights" a weight per edge. "auto" takes
             the features if the model reads them.
     """
@@ -32,18 +29,22 @@ class Saliency(Explainer):
     edge_input: str = "auto"
 
     def check(self, target: Target, instances: Instances) -> None:
-        if not uses_edge_features(target, instances, self.edge_input):
-            target.require_masks("Saliency")
+        varied = Input.of(target, instances, self.level, self.edge_input)
+        varied.check(target, instances, "Saliency")
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
     ) -> Scores:
-        features = uses_edge_features(target, instances, self.edge_input)
+        varied = Input.of(target, instances, self.level, self.edge_input)
 
         def score(part: Instances, wanted: Tensor) -> Scores:
-            at = edge_values(part.graph, features)
-            gradient = edge_gradient(target, part.graph, wanted, at, features, "message")
-            sizes = part.to_units(gradient.double().norm(dim=1))
-            return Scores(settled(sizes, part)[None], doubts=faint(target, part, wanted, sizes))
+            graph, items = part.graph, items_of(part, self.level)
+            gradient = varied.gradient(target, graph, wanted, varied.values(graph)).double()
+            by_edges = self.level == "edges"
+            sizes = summed(
+                items, gradient.norm(dim=1, keepdim=True) if by_edges else gradient.abs()
+            )
+            found = Scores.of(items, settled(sizes, items)[None])
+            return replace(found, doubts=faint(target, graph, items, wanted, sizes))
 
         return in_chunks(score, instances, classes)

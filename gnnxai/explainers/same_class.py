@@ -19,8 +19,8 @@ class SameClass(Explainer):
     """
 
     def check(self, target: Target, instances: Instances) -> None:
-        if target.task != "node" or target.regression:
-            raise UnsupportedError("same_class is defined for the classes of nodes only.")
+        if instances.others is None or target.regression:
+            raise UnsupportedError("same_class is defined for the classes of untyped nodes only.")
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds

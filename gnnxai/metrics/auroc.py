@@ -1,4 +1,4 @@
-"""Agreement of edge scores with ground truth."""
+"""Agreement of scores with ground truth."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import mid_ranks, total
@@ -21,13 +22,14 @@ def auroc(scores: Tensor, truth: Tensor, owner: Tensor, count: int) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class Auroc(Metric):
-    """The area under the ROC curve of the edge scores against ground truth.
+    """The area under the ROC curve of the scores against ground truth.
 
     Gives `auroc` as `[seeds, instances]`, and `auroc_pooled`, which ranks all instances' edges
     together, as `[seeds, 1]`.
     """
 
     higher_is_better: ClassVar[bool] = True
+    levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_truth: ClassVar[bool] = True
 
     def quantities(self) -> dict[str, Quantity]:
@@ -38,8 +40,8 @@ class Auroc(Metric):
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
         assert truth is not None
-        scores = result.precise_scores
-        owner = result.instances.graph.edge_owner[result.instances.candidates]
+        owner, unit = result.columns()
+        scores = result.raw.ranked(result.items)[:, unit]
         return {
             "auroc": Values(auroc(scores, truth, owner, len(result)), True),
             "auroc_pooled": Values(auroc(scores, truth, torch.zeros_like(owner), 1), True),

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import require_choice
@@ -26,6 +27,7 @@ class Contrastivity(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
+    levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_classes: ClassVar[bool] = True
     needs_explainer: ClassVar[bool] = True
 

@@ -1,4 +1,4 @@
-"""How much of a prediction survives when edges are really deleted."""
+"""How much of a prediction survives when edges or nodes are really deleted, or features are zero."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import items_of
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.parallel import parallel_map
 
@@ -15,7 +16,7 @@ SHARES = [tenth / 10 for tenth in range(1, 11)]
 def shares_of(result: Explanation) -> Tensor:
     """`[10, instances]`: how many units each of `SHARES` is, rounded up."""
     tenths = torch.arange(1, 11, device=result.instances.device)[:, None]
-    return (tenths * result.instances.unit_ptr.diff() + 9) // 10
+    return (tenths * result.items.unit_ptr.diff() + 9) // 10
 
 
 def retained(
@@ -33,7 +34,7 @@ def retained(
     where the output is not finite, so that it counts neither as kept nor as changed. `classes`
     take the place of the predicted ones.
     """
-    target.require_deletion("This metric")
+    target.require_deletion("This metric", result.level, drop_isolated)
     drop_isolated = target.drops(drop_isolated)
     instances, points = result.instances, len(sizes)
     same = bool((result.ranks == result.ranks[0]).all())
@@ -44,12 +45,12 @@ def retained(
         original = target.decide(target.predict(part.graph)) if classes is None else classes[index]
         # A large graph's points go one at a time; small graphs' points share a pass.
         together = points if len(index) > 1 else 1
-        graph = part.repeat(together).graph
+        items, copies = (items_of(each, result.level) for each in (part, part.repeat(together)))
         values = []
-        for row in ranks[:, instances.units_of(index)]:
-            kept = keep(row, sizes[:, index][:, part.unit_owner])
-            masks = part.to_edges(kept).view(points // together, -1)
-            logits = torch.cat([target.predict(graph.keep(m, drop_isolated)) for m in masks])
+        for row in ranks[:, result.items.units_of(index)]:
+            masks = keep(row, sizes[:, index][:, items.unit_owner])
+            masks = masks.reshape(points // together, copies.num_units)
+            logits = torch.cat([target.predict(copies.keeping(m, drop_isolated)) for m in masks])
             logits = logits.unflatten(0, (points, -1))
             if target.regression:
                 found = -(logits - original).abs().mean(2).expand(2, -1, -1)

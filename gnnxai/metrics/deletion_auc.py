@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import require_choice
@@ -25,6 +26,7 @@ class DeletionAuc(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
+    levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_classes: ClassVar[bool] = True
 
     drop_isolated: bool = True

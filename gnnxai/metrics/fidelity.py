@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import require_count
@@ -18,7 +19,7 @@ from gnnxai.metrics.deletion import retained
 class Fidelity(Metric):
     """The share of predictions that survive deleting, or keeping only, the top edges.
 
-    All nodes stay. Gives `fidelity_removal` and `fidelity_insertion` as
+    All nodes stay, unless they are what is ranked. Gives `fidelity_removal` and `fidelity_insertion` as
     `[seeds, instances, top + 1]`. `fidelity`, as `[seeds, instances]`, sums both up: the predicted
     class's probability with only the top k, less that without them, averaged over k from 1.
 
@@ -27,6 +28,7 @@ class Fidelity(Metric):
     """
 
     higher_is_better: ClassVar[bool] = True
+    levels: ClassVar[tuple[str, ...]] = LEVELS
 
     top: int = 19
 
@@ -48,10 +50,10 @@ class Fidelity(Metric):
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        x = range(self.top + 1)
+        x, drops = range(self.top + 1), result.level == "nodes"
         sizes = torch.tensor(x, device=result.instances.device)[:, None].expand(-1, len(result))
-        removal, without = retained(target, result, sizes, torch.ge, False)
-        insertion, only = retained(target, result, sizes, torch.lt, False)
+        removal, without = retained(target, result, sizes, torch.ge, drops)
+        insertion, only = retained(target, result, sizes, torch.lt, drops)
         return {
             "fidelity": Values((only - without)[..., 1:].mean(2), True),
             "fidelity_removal": Values(removal, False, x),

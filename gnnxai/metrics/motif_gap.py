@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import total
@@ -21,6 +22,7 @@ class MotifGap(Metric):
     """
 
     higher_is_better: ClassVar[bool] = True
+    levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_truth: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
 
@@ -31,13 +33,13 @@ class MotifGap(Metric):
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
         assert truth is not None
-        instances = result.instances
-        motif = torch.zeros_like(instances.unit_keys, dtype=torch.bool)
-        motif[instances.unit[instances.candidates][truth]] = True
-        sizes = total(motif.long(), instances.unit_owner, len(result))
-        without_top = retained(target, result, sizes[None], torch.ge, False)[1][..., 0]
+        instances, items, drops = result.instances, result.items, result.level == "nodes"
+        motif = torch.zeros_like(items.unit_owner, dtype=torch.bool)
+        motif[result.columns()[1][truth]] = True
+        sizes = total(motif.long(), items.unit_owner, len(result))
+        without_top = retained(target, result, sizes[None], torch.ge, drops)[1][..., 0]
         classes = target.decide(target.predict(instances.graph))
-        logits = target.predict(instances.graph.keep(instances.to_edges(~motif)))
+        logits = target.predict(items.keeping(~motif, target.drops(drops)))
         gap = target.support(logits, classes).exp() - without_top
         return {
             "motif_gap": Values(

@@ -29,4 +29,4 @@ def for_other_class(target: Target, result: Explanation, shift: int, seeds: Seed
         fit_classes=None if fitted is None else (fitted + shift) % count,
         refit=True,
         quiet=True,
-    )
+    ).at(result.level)

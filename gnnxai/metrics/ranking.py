@@ -1,4 +1,4 @@
-"""How alike two results rank their edges."""
+"""How alike two results rank their items."""
 
 from torch import Tensor
 
@@ -9,8 +9,8 @@ from gnnxai.core.ops.segments import rank_correlation
 
 def rank_similarity(result: Explanation, other: Explanation) -> Tensor:
     """|Spearman's ρ| per seed and instance; NaN where either side's scores are all equal."""
-    owner = result.instances.unit_owner
-    return rank_correlation(result.raw.units, other.raw.units, owner, len(result)).abs()
+    first, second = (each.raw.ranked(result.items) for each in (result, other))
+    return rank_correlation(first, second, result.items.unit_owner, len(result)).abs()
 
 
 def seeds_beside(result: Explanation, same: bool) -> Seeds:

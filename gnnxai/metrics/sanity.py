@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values
 from gnnxai.core.model.target import Target
 from gnnxai.core.running import run
@@ -32,6 +33,7 @@ class Sanity(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
+    levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_explainer: ClassVar[bool] = True
 
     seed: int = 0
@@ -58,7 +60,7 @@ class Sanity(Metric):
         seeds = seeds_beside(result, self.same_seeds)
         for untrained in self.untrained(target):
             arguments = untrained, result.instances, result.explainer, seeds
-            other = run(*arguments, fit_on=result.fit_on, refit=True, quiet=True)
+            other = run(*arguments, fit_on=result.fit_on, refit=True, quiet=True).at(result.level)
             found.setdefault("sanity", []).append(rank_similarity(result, other))
             if truth is not None:
                 auroc = Auroc().measure(untrained, other, truth)["auroc"]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.graphs.items import LEVELS
 from gnnxai.core.metric import Metric, Quantity, Values, undefined
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops import segments
@@ -23,11 +24,11 @@ def distances(first: Tensor, second: Tensor, owner: Tensor, count: int, top: int
 
 def directed_ranks(result: Explanation) -> tuple[Tensor, Tensor]:
     """Ranks and owners of directed edges. The two directions of a unit come one after the other."""
-    batch = result.instances
-    owner = batch.graph.edge_owner[batch.candidates]
-    ptr = segments.pointers(torch.bincount(owner, minlength=len(batch)))
-    places = result.ranks[:, batch.unit[batch.candidates]]
-    return segments.ranks(-places, owner, ptr, batch.candidates), owner
+    owner, unit = result.columns()
+    if result.level != "edges":
+        return result.ranks, owner
+    ptr = segments.pointers(torch.bincount(owner, minlength=len(result)))
+    return segments.ranks(-result.ranks[:, unit], owner, ptr, result.instances.candidates), owner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class Shd(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
+    levels: ClassVar[tuple[str, ...]] = LEVELS
 
     top: int = 6
     directed: bool = False
@@ -59,7 +61,7 @@ class Shd(Metric):
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        by_unit = result.ranks, result.instances.unit_owner
+        by_unit = result.ranks, result.items.unit_owner
         ranks, owner = directed_ranks(result) if self.directed else by_unit
         pairs = [distances(*pair, owner, len(result), self.top) for pair in combinations(ranks, 2)]
         values = torch.stack(pairs) if pairs else undefined(result, 1, len(result), self.top)

@@ -8,8 +8,19 @@ from torch import Tensor
 
 from gnnxai.core.engine.pooling import Pools
 from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.types import Relation
 
 MEANINGS = ("message", "weight")
+
+
+@dataclass(eq=False)
+class Piece:
+    """A layer's embeddings, or in a typed graph those of one type of nodes."""
+
+    tensor: Tensor
+    depth: int
+    kind: str | None = None
+    axis: int = 0  # of the nodes
 
 
 @dataclass(eq=False)
@@ -17,7 +28,12 @@ class Call:
     graph: Graph
     mask: Tensor | None = None  # one value per edge
     meaning: str = "message"
-    embeddings: list[Tensor] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+    tracked: Tensor | None = None  # a zero that is added to each piece, to give it a gradient
+    given: dict[Any, tuple[Any, ...]] = field(default_factory=dict)  # each layer's arguments
+    # Per id of an edge list that the model cut from another: it, the other, and the columns.
+    cuts: dict[int, tuple[Tensor, Tensor, Any]] = field(default_factory=dict)
+    relations: dict[Relation, Tensor] = field(default_factory=dict)  # their parts of the mask
     # Per sum over a graph's nodes, what was summed. `pooled` replaces the sums, in call order.
     summed: list[Tensor] = field(default_factory=list)
     pooled: list[Tensor] | None = None
@@ -31,6 +47,7 @@ class Call:
     # propagation takes one hop off. A layer's own call then has the whole one, and its nodes there.
     reach: int = 0
     outer: "tuple[Call, Tensor] | None" = None
+    inner: "Call | None" = None  # that layer's call, while it runs
 
 
 class Slot:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import Call, Slot
+from gnnxai.core.engine.embeddings import Recorder
 from gnnxai.core.engine.learning import Learner
 from gnnxai.core.engine.message_hook import MessageMask
 from gnnxai.core.engine.readout import Readout
@@ -34,7 +35,7 @@ def snapshot(model: nn.Module) -> nn.Module:
     for layer in private.modules():
         if isinstance(layer, MessagePassing):
             if layer.explain:
-                layer.explain = False
+                layer.explain = None
             if getattr(layer, "cached", False):
                 layer.cached = False
                 for name in [name for name in vars(layer) if name.startswith("_cached")]:
@@ -56,20 +57,14 @@ class Engine:
         self.signature = signature or Signature(model)
         self.learner = Learner(model, self.signature)
         self.slot = slot = Slot()
-        passing = [layer for layer in model.modules() if isinstance(layer, MessagePassing)]
-        for layer in passing:
-            MessageMask(layer, slot)
-            if fast:
-                accelerate(layer, slot)
-            trim(layer, slot)
-
-        def record(_module: nn.Module, _inputs: Any, out: Any) -> None:
-            out = out[0] if isinstance(out, tuple) else out
-            if isinstance(out, Tensor) and out.dim() > 1 and len(out) == slot.call.graph.num_nodes:
-                slot.call.embeddings.append(out)
-
-        for layer in passing if layers is None else map(model.get_submodule, layers):
-            layer.register_forward_hook(record)
+        for layer in model.modules():
+            # As in PyG, a layer with `explain = False` runs on other edges than the graph's.
+            if isinstance(layer, MessagePassing) and layer.explain is not False:
+                MessageMask(layer, slot)
+                if fast:
+                    accelerate(layer, slot)
+                trim(layer, slot)
+        Recorder(model, layers, slot)
 
     def __call__(
         self,
@@ -89,7 +84,7 @@ class Engine:
     ) -> Any:
         arguments = self.signature.arguments(call.graph, replaced or {})
         cache = call.graph.cache
-        inputs = [cache["input", n] for n in call.graph.store.names if ("input", n) in cache]
+        inputs = [v for k, v in [*cache.items()] if isinstance(k, tuple) and k[0] == "input"]
         versions = [tensor._version for tensor in inputs]
         self.slot.call = call
         try:

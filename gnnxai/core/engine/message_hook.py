@@ -8,14 +8,9 @@ from torch import Tensor
 from torch_geometric.nn.conv import GraphConv, MessagePassing
 
 from gnnxai.core.engine.call import Call, Slot
-from gnnxai.core.graphs.collate import occurrence
+from gnnxai.core.engine.edge_lists import mask_for
 from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import UnsupportedError
-
-
-def is_edge_list(edge_index: Any) -> bool:
-    """Whether a layer's edges are a `[2, edges]` tensor, and not a sparse matrix."""
-    return isinstance(edge_index, Tensor) and edge_index.layout == torch.strided
 
 
 def mean_scale(weight: Tensor, dest: Tensor, nodes: int) -> Tensor:
@@ -33,48 +28,9 @@ def attention_scale(attention: Tensor, mask: Tensor, dest: Tensor, nodes: int) -
     return (mask / kept[..., dest]).T
 
 
-def _match(call: Call, edge_index: Tensor) -> Tensor:
-    """For each edge that a layer sees, its position among ours; `num_edges` for an added loop."""
-    graph = call.graph
-    ours = graph.edge_index[1] * graph.num_nodes + graph.edge_index[0]
-    padded = torch.cat([ours, ours.new_full((1,), -1)])
-    source, dest = edge_index.long()
-    keys = dest * graph.num_nodes + source
-    ordered, order = keys.sort(stable=True)
-    nth = torch.empty_like(keys)
-    nth[order] = torch.from_numpy(occurrence(ordered.cpu().numpy())).to(keys.device)
-
-    def find(wanted: Tensor, offset: Tensor | int) -> Tensor:
-        position = (torch.searchsorted(ours, wanted) + offset).clamp(max=len(ours))
-        return torch.where(padded[position] == wanted, position, len(ours))
-
-    found, loop = find(keys, nth), source == dest
-    seen = torch.searchsorted(ordered, keys, right=True) - torch.searchsorted(ordered, keys)
-    if ((find(keys, seen) < len(ours)) & ~loop).any():
-        raise UnsupportedError("it merges or separates parallel edges")
-    lost = (found == len(ours)) & ~loop
-    if lost.any():
-        found = torch.where(lost, find(source * graph.num_nodes + dest, 0), found)
-        found = torch.where(lost & (found == len(ours)), find(keys, 0), found)
-        call.reverses = True
-    if ((found == len(ours)) & ~loop).any() or (edge_index >= graph.num_nodes).any():
-        raise UnsupportedError(
-            "it passes messages on edges of its own making, as hierarchical pooling does"
-        )
-    return found
-
-
 def layer_mask(call: Call, layer: MessagePassing, edge_index: Any) -> Tensor:
-    """The mask in the layer's own edge order, however the model has sorted or extended it."""
-    assert call.mask is not None
-    if not is_edge_list(edge_index):
-        raise UnsupportedError("it passes messages through a sparse matrix")
-    mask = call.mask
-    if edge_index is not call.graph.edge_index:
-        known = call.graph.cache.get(("match", layer))
-        if known is None or not torch.equal(known[0], edge_index):
-            known = call.graph.cache["match", layer] = edge_index, _match(call, edge_index)
-        mask = torch.cat([mask, mask.new_ones(1)]).index_select(0, known[1])
+    """The mask in the layer's own edge order. A deleted loop is put back by some layers."""
+    mask = mask_for(call, layer, edge_index)
     if call.meaning == "weight" and getattr(layer, "add_self_loops", False) is True:
         mask = mask.masked_fill(edge_index[0] == edge_index[1], 1)
     return mask
@@ -90,13 +46,16 @@ class MessageMask:
         self.signature = inspect.signature(layer.forward)
         self.layer_forward, self.layer_propagate = layer.forward, layer.propagate
         layer.propagate = self.propagate
+        layer.register_forward_pre_hook(self.note, with_kwargs=True)
         layer.register_message_forward_hook(self.scale)
         # GraphConv only scales by its weights, and its fast path applies the mask itself.
-        stock = (
-            type(layer).__module__.startswith("torch_geometric.") and type(layer) is not GraphConv
-        )
+        stock = type(layer).__module__.startswith("torch_geometric.nn.conv.")
+        stock &= type(layer) is not GraphConv
         if stock and "edge_weight" in self.signature.parameters and layer.aggr in ("add", "sum"):
             layer.forward = self.forward
+
+    def note(self, layer: MessagePassing, args: Any, kwargs: Any) -> None:
+        self.slot.call.given[layer] = (*args, *kwargs.values())
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """A stock layer that takes edge weights renormalises them itself."""
@@ -124,7 +83,8 @@ class MessageMask:
         if self.pending is not None:
             if not self.applied:
                 raise UnsupportedError(f"its {type(self.layer).__name__} computes no messages")
-            if isinstance(out, Tensor) and out.size(self.layer.node_dim) != call.graph.num_nodes:
+            plain = call.graph.store.types is None and isinstance(out, Tensor)
+            if plain and out.size(self.layer.node_dim) != call.graph.num_nodes:
                 raise UnsupportedError("it changes the nodes, as hierarchical pooling does")
         self.pending = None
         call.steps.append((edge_index, getattr(out, "grad_fn", None)))

@@ -45,7 +45,7 @@ def readout(layers: list[Tensor], graph: Graph, pools: Pools) -> list[Tensor]:
     """Each layer's rows at the centres; for whole graphs, all layers' maxima and their means."""
     layers = [h if h.dim() == 2 else h.flatten(1) for h in layers]
     if graph.centre is not None or not layers:
-        return [h.index_select(0, graph.centre) for h in layers if graph.centre is not None]
+        return [*map(graph.at_centres, layers)]
     layers = side_by_side(layers, pools)
     maxima = [pool_max(h, graph, pools) for h in layers]
     sums = [pool_sum(h, graph, pools) for h in layers]

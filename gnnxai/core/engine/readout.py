@@ -13,6 +13,8 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from gnnxai.core.engine.call import Call
+from gnnxai.core.engine.edge_lists import note_cut
+from gnnxai.core.engine.embeddings import latest, merge
 from gnnxai.core.engine.pooling import pool_max, pool_sum, remember_joined
 from gnnxai.core.ops.sparse import compiled, unit_rows
 
@@ -21,7 +23,9 @@ ACTIVATIONS = {
     *("tanh", "sigmoid", "softplus", "hardtanh", "hardswish", "hardsigmoid"),
 }
 # A layer's embedding is its output after any of these that directly follow it.
-FOLLOWED = ACTIVATIONS | {"normalize", "batch_norm", "layer_norm", "dropout"}
+FOLLOWED = ACTIVATIONS | {"normalize", "dropout"}
+FOLLOWED |= {f"{kind}_norm" for kind in ("batch", "layer", "group", "instance", "rms")}
+_MERGES = ("add", "max", "min", "mul", "div")
 
 
 class Readout(TorchFunctionMode):
@@ -37,13 +41,22 @@ class Readout(TorchFunctionMode):
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         if name in FOLLOWED:
             out = self._normalize(*args, **kwargs) if func is F.normalize else func(*args, **kwargs)
-            embeddings = self.call.embeddings
-            if embeddings and args and args[0] is embeddings[-1]:
-                embeddings[-1] = out
+            if args and (piece := latest(self.call, args[0])):
+                piece.tensor = out
+            return out
+        if name in ("__getitem__", "flip"):
+            note_cut(self.call.inner or self.call, name, args, out := func(*args, **kwargs))
+            return out
+        if name in _MERGES and len(args) == 2 and self.call.graph.store.types is not None:
+            merge(self.call, args, out := func(*args, **kwargs))
             return out
         if name == "max" and len(args) == 1 and not kwargs and args[0] is self.call.graph.batch:
             return torch.tensor(len(self.call.graph) - 1, device="cpu")  # a GPU would be waited for
-        if name == "cat" and args and list(map(id, args[0])) == list(map(id, self.call.embeddings)):
+        if (
+            name == "cat"
+            and args
+            and [*map(id, args[0])] == [id(p.tensor) for p in self.call.pieces]
+        ):
             out = func(*args, **kwargs)
             if out.dim() == 2 and len(out) == len(args[0][0]):
                 remember_joined(args[0], out, self.call.pools)

@@ -19,8 +19,10 @@ from torch_geometric.nn import (
 from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import Call, Slot
-from gnnxai.core.engine.message_hook import attention_scale, is_edge_list, layer_mask, mean_scale
+from gnnxai.core.engine.edge_lists import is_edge_list, mask_for
+from gnnxai.core.engine.message_hook import attention_scale, layer_mask, mean_scale
 from gnnxai.core.graphs.graph import Graph
+from gnnxai.core.graphs.typed import relation_of, split
 from gnnxai.core.ops.segments import total
 from gnnxai.core.ops.sparse import by_heads, product
 
@@ -140,34 +142,41 @@ def _normalising_forward(layer: Any, slot: Slot) -> Callable[..., Tensor]:
     return forward
 
 
+def _joins(call: Call, x: Any, other: Any, edge_index: Any) -> bool:
+    """Whether the edges are the graph's or a relation's, between just these rows."""
+    if not (isinstance(x, Tensor) and isinstance(other, Tensor)):
+        return False
+    if (relation := relation_of(call.graph, edge_index)) is None:
+        return len(other) == len(x) and _fits(call, x, edge_index)
+    counts = [len(split(call.graph).rows[kind]) for kind in relation[::2]]
+    return x.dim() == 2 and x.is_floating_point() and [len(x), len(other)] == counts
+
+
 def _plain_propagate(layer: Any, slot: Slot) -> Callable[..., Tensor]:
     original = layer.propagate
 
-    def fast(call: Call, x: Tensor, given: Tensor | None, per_edge: bool) -> Tensor:
-        graph, mask = call.graph, call.mask
-        source, dest = graph.edge_index
-        weight = x.new_ones(graph.num_edges) if mask is None else mask
+    def fast(call: Call, x: Tensor, edges: Tensor, rows: int, given: Tensor | None) -> Tensor:
+        source, dest = edges
+        weight = x.new_ones(len(dest)) if call.mask is None else mask_for(call, layer, edges)
         if layer.aggr == "mean":
             counted = weight if call.meaning == "weight" else torch.ones_like(weight)
-            weight = weight * mean_scale(counted, dest, graph.num_nodes)
+            weight = weight * mean_scale(counted, dest, rows)
         if given is not None:
             weight = weight * given.reshape(-1)
-        if per_edge:
-            source = torch.arange(graph.num_edges, device=x.device)
-        out = product(x, weight, source, dest, graph.num_nodes)
-        call.steps.append((graph.edge_index, out.grad_fn))
+        if isinstance(layer, GINEConv):
+            source = torch.arange(len(dest), device=x.device)
+        out = product(x, weight, source, dest, rows)
+        call.steps.append((edges, out.grad_fn))
         return out
 
     def propagate(edge_index: Any, size: Any = None, **given: Any) -> Tensor:
-        x, other = given["x"]
-        call, per_edge = slot.call, isinstance(layer, GINEConv)
-        square = size is None and isinstance(other, Tensor) and len(other) == len(x)
-        if not (square and _fits(call, x, edge_index)):
+        call, (x, other) = slot.call, given["x"]
+        if size is not None or not _joins(call, x, other, edge_index):
             return original(edge_index, size=size, **given)
-        if per_edge:  # this step is not linear, so function modes must see it
+        if isinstance(layer, GINEConv):  # this step is not linear, so function modes must see it
             x = layer.message(x.index_select(0, edge_index[0]), given["edge_attr"])
         with DisableTorchFunction():
-            return fast(call, x, given.get("edge_weight"), per_edge)
+            return fast(call, x, edge_index, len(other), given.get("edge_weight"))
 
     return propagate
 

@@ -198,15 +198,25 @@ def unknown_layer(model: nn.Module) -> str | None:
             aggregations = sums if isinstance(layer, GCNConv | APPNP) else (*sums, "mean")
             if type(layer) not in LAYERS:
                 return f"the kernel lacks {name}"
+            if layer.explain is False:
+                return f"its {name} takes no mask"
             if layer.flow != "source_to_target" or layer.aggr not in aggregations:
                 return f"the kernel lacks this {name}'s aggregation or flow"
     return None
 
 
 def trace(
-    model: nn.Module, signature: Signature, graph: Graph, layers: list[str] | None = None
+    model: nn.Module,
+    signature: Signature,
+    graph: Graph,
+    layers: list[str] | None = None,
+    select: Callable[[Any], Any] | None = None,
+    column: int | None = None,
 ) -> Program:
-    """Run `model`, which is of no use afterwards, on a `graph` of several members."""
+    """Run `model`, which is of no use afterwards, on a `graph` of several members.
+
+    `select` and `column` pick the output, as they do for a `Target`.
+    """
     if reason := unknown_layer(model):
         raise UnfusableError(reason)
     tracer = _Tracer(graph)
@@ -231,9 +241,15 @@ def trace(
             step = Step("input", str(level), tensor[:1].numel(), name=name)
             tracer.note(tensor, step if usual and tensor.numel() else "opaque")
     with tracer, torch.no_grad():
-        found = tracer.value(model(**arguments))
+        raw = model(**arguments)
+        found = tracer.value(select(raw) if select else raw)
     output, tail = found if isinstance(found, tuple) else (found, None)
     if tracer.reason or not isinstance(output, Step) or not output.hops:
         raise tracer.refuse("the output does not come from stock layers")
+    if column is not None:
+        if tail:
+            raise tracer.refuse("the kernel lacks one column of a softmax")
+        weight = torch.eye(output.width, device="cpu")[[column]]
+        output = output.then("linear", width=1, weight=weight)
     embeddings = tuple(tracer.value(tracer.embeddings))
     return Program(output, embeddings, tail, tracer.weights)

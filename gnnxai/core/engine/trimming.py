@@ -1,4 +1,4 @@
-"""For a node's instance, runs each of PyG's layers on the rows that still reach the centre."""
+"""For a node or link, runs each of PyG's layers on the rows that still reach a centre."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -21,11 +21,8 @@ def _within(graph: Graph, hops: int) -> Tensor:
     """Which nodes reach their centre in so many hops."""
 
     def find() -> Tensor:
-        assert graph.centre is not None
         if not hops:
-            return torch.zeros_like(graph.batch, dtype=torch.bool).index_fill_(
-                0, graph.centre, True
-            )
+            return graph.central
         nearer, (source, dest) = _within(graph, hops - 1), graph.edge_index
         return nearer.index_fill(0, source[nearer[dest]], True)
 
@@ -40,6 +37,12 @@ def _crop(graph: Graph, hops: int) -> Crop:
     return Crop(graph.with_edges(edges).keep_nodes(nodes), nodes.nonzero()[:, 0], edges)
 
 
+def _rows_are_clear(layer: MessagePassing, graph: Graph, given: tuple[Any, ...]) -> bool:
+    """Whether a tensor's length tells that its rows are the nodes, or the edges."""
+    flat = layer.node_dim == 0 or all(v.dim() < 3 for v in given if isinstance(v, Tensor))
+    return flat and graph.num_nodes != graph.num_edges
+
+
 def trim(layer: MessagePassing, slot: Slot) -> None:
     """Wrap `forward`. The rows that it leaves out are zeros."""
     original = layer.forward
@@ -48,7 +51,7 @@ def trim(layer: MessagePassing, slot: Slot) -> None:
         call, graph = slot.call, slot.call.graph
         done, given = len(call.steps), (*args, *kwargs.values())
         ours = any(value is graph.edge_index for value in given)
-        if call.reach <= done or not ours or graph.num_nodes == graph.num_edges:
+        if call.reach <= done or not ours or not _rows_are_clear(layer, graph, given):
             return original(*args, **kwargs)
         with torch._C.DisableTorchFunction():
             hops = call.reach - done
@@ -66,11 +69,11 @@ def trim(layer: MessagePassing, slot: Slot) -> None:
 
             args, kwargs = tuple(map(cut, args)), {key: cut(v) for key, v in kwargs.items()}
             inner = Call(crop.graph, cut(call.mask), call.meaning, steps=call.steps)
-        slot.call = replace(inner, outer=(call, crop.nodes))
+        slot.call = call.inner = replace(inner, outer=(call, crop.nodes))
         try:
             out = original(*args, **kwargs)
         finally:
-            slot.call = call
+            slot.call, call.inner = call, None
         return out.new_zeros(graph.num_nodes, *out.shape[1:]).index_copy(0, crop.nodes, out)
 
     layer.forward = forward

@@ -9,27 +9,20 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
+from gnnxai.core.graphs.flatten import edge_list, flatten
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.graphs.store import IDS, Store, build_store, is_label
+from gnnxai.core.graphs.store import Store, build_store, is_label
+from gnnxai.core.graphs.types import TWIN, TYPE, Kind
 from gnnxai.core.ops.seeding import mix
-from gnnxai.core.system.errors import DataError, UnsupportedError
+from gnnxai.core.system.errors import DataError
 
 
-def _attributes(data: object, name: str) -> dict[str, Any]:
-    if isinstance(data, HeteroData):
-        raise UnsupportedError(
-            f"{name} is heterogeneous, which no method supports yet. Every method works on a "
-            "model of `data.to_homogeneous()`."
-        )
-    if not isinstance(data, Data):
-        raise DataError(f"{name} is a {type(data).__name__}, not a PyG Data object.")
+def _attributes(data: Data, name: str) -> dict[str, Any]:
     found = data.to_dict()
-    edges = found.get("edge_index")
-    if not isinstance(edges, Tensor) or edges.dim() != 2 or len(edges) != 2:
-        raise DataError(f"{name} needs an edge_index of shape [2, edges].")
-    if edges.is_floating_point() and edges.numel():
-        raise DataError(f"{name}: edge_index holds {edges.dtype}; node ids must be integers.")
+    if "edge_index" not in found and "pos" in found:  # the model may find its own edges
+        found["edge_index"] = torch.empty(2, 0, dtype=torch.long, device="cpu")
+    edge_list(found.get("edge_index"), name)
     found["num_nodes"] = len(found["x"]) if "x" in found else data.num_nodes
     if not found["num_nodes"]:
         raise DataError(f"{name} has no nodes.")
@@ -55,7 +48,7 @@ def _canonical(pairs: np.ndarray, store: Store) -> tuple[np.ndarray, np.ndarray]
         return order, kind
     parallel = np.union1d(order[1:][repeated], order[:-1][repeated])
     for name, values in sorted(store.edge.items()):
-        if name != IDS and name not in store.points_at and not is_label(name):
+        if name in store.names and name not in store.points_at and not is_label(name):
             rows = values.cpu()[parallel].double().reshape(len(parallel), -1).numpy() + 0.0
             for column in rows.T:
                 kind[parallel] = mix(kind[parallel], column.copy().view(np.int64))
@@ -69,25 +62,47 @@ def _content_key(item: dict[str, Any]) -> int:
     return zlib.crc32(rows, item["num_nodes"])
 
 
+def _sizes(items: list[dict[str, Any]]) -> np.ndarray:
+    return np.array([(item["num_nodes"], item["edge_index"].size(1)) for item in items])
+
+
+def _stored(
+    graphs: Sequence[Any],
+    names: list[str],
+    device: torch.device,
+    taken: Collection[str] | None,
+    about: Kind | None,
+) -> tuple[list[dict[str, Any]], Store]:
+    if not len(graphs):
+        raise DataError("There are no graphs to explain.")
+    kind = HeteroData if isinstance(graphs[0], HeteroData) else Data
+    for data, name in zip(graphs, names, strict=True):
+        if not isinstance(data, kind):
+            raise DataError(f"{name} is a {type(data).__name__}, not a PyG {kind.__name__} object.")
+    if kind is HeteroData:
+        return flatten(graphs, names, device, taken, about)
+    items = [_attributes(data, name) for data, name in zip(graphs, names, strict=True)]
+    return items, build_store(graphs, items, _sizes(items), names, device, taken)
+
+
 def collate(
-    graphs: Sequence[Data],
+    graphs: Sequence[Data | HeteroData],
     directed: bool = False,
     device: torch.device | str = "cpu",
     ids: Sequence[int] | None = None,
     taken: Collection[str] | None = None,
+    about: Kind | None = None,
 ) -> Instances:
     """One instance per graph. A graph's directions are tied if each edge has its reverse.
 
-    `taken` names the attributes that the model may read; None is all of them.
+    In a typed graph that holds for each relation and its twin. `taken` names the attributes that
+    the model may read; None is all of them. `about` is the type of the nodes or links to explain.
     """
     device = torch.device(device)
     ids = range(len(graphs)) if ids is None else ids
     names = [f"Graph {i}" for i in ids]
-    items = [_attributes(data, name) for data, name in zip(graphs, names, strict=True)]
-    if not items:
-        raise DataError("There are no graphs to explain.")
-    sizes = np.array([(item["num_nodes"], item["edge_index"].size(1)) for item in items])
-    store = build_store(graphs, items, sizes, names, device, taken)
+    items, store = _stored(graphs, names, device, taken, about)
+    sizes = _sizes(items)
     members = np.arange(len(items))
     node_start, edge_start = (np.cumsum(sizes, 0) - sizes).T
     batch, owner = np.repeat(members, sizes[:, 0]), np.repeat(members, sizes[:, 1])
@@ -102,17 +117,23 @@ def collate(
         )
 
     source, dest = local + node_start[owner]
-    order, kind = _canonical(dest * len(batch) + source, store)
+    count, relation, twin = 1, np.zeros(len(source), np.int8), np.zeros(len(source), np.int8)
+    if store.types is not None:
+        count = len(store.types.relations)
+        relation, twin = (store.edge[name].cpu().numpy() for name in (TYPE, TWIN))
+    order, kind = _canonical((dest * len(batch) + source) * count + relation, store)
+    relation, twin = relation[order], twin[order]
     source, dest, local = source[order], dest[order], local[:, order]
     pairs, position = dest * len(batch) + source, np.arange(len(order))
     nth = occurrence(pairs)
     leader = position
     if not directed and len(order):
-        wanted = source * len(batch) + dest
-        reverse = np.searchsorted(pairs, wanted) + nth
-        paired = np.r_[pairs, -1][np.minimum(reverse, len(pairs))] == wanted
-        symmetric = np.bincount(owner[~paired], minlength=len(items)) == 0
-        tied = symmetric[owner] & (kind == kind[np.minimum(reverse, len(pairs) - 1)])
+        pairs, group = pairs * count + relation, owner * count + relation
+        wanted = (source * len(batch) + dest) * count + twin
+        reverse = np.searchsorted(pairs, wanted) + (nth if count == 1 else occurrence(pairs))
+        paired = (np.r_[pairs, -1][np.minimum(reverse, len(pairs))] == wanted) & (twin >= 0)
+        symmetric = np.bincount(group[~paired], minlength=len(items) * count) == 0
+        tied = symmetric[group] & (kind == kind[np.minimum(reverse, len(pairs) - 1)])
         leader = np.where(tied, np.minimum(position, reverse), position)
     leads = leader == position
 

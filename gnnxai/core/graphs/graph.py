@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core.graphs.store import IDS, Store, is_label
+from gnnxai.core.graphs.types import TYPE
 from gnnxai.core.ops.segments import pointers, spans
 from gnnxai.core.system.errors import UnsupportedError
 
@@ -25,7 +26,7 @@ class Graph:
     node_rows: Tensor
     edge_rows: Tensor
     graph_rows: Tensor
-    centre: Tensor | None  # the nodes whose outputs are read; None for graph tasks
+    centre: Tensor | None  # what is predicted: `[count]` nodes, `[count, 2]` links, or None
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -63,8 +64,29 @@ class Graph:
     def constant(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something that depends only on this graph once."""
         if key not in self.cache:
-            self.cache[key] = compute()
+            return self.cache.setdefault(key, compute())  # of two threads' values, one stands
         return self.cache[key]
+
+    def at_centres(self, rows: Tensor) -> Tensor:
+        """Of `[..., nodes, width]`, each centre's row; for a link, both ends' side by side."""
+        assert self.centre is not None
+        found = rows.index_select(-2, self.centre.flatten())
+        return found.reshape(*rows.shape[:-2], len(self.centre), -1)
+
+    @property
+    def task(self) -> str:
+        return "graph" if self.centre is None else ("node", "link")[self.centre.dim() - 1]
+
+    @cached_property
+    def central(self) -> Tensor:
+        """Which nodes are centres."""
+        marked = torch.zeros_like(self.batch, dtype=torch.bool)
+        return marked if self.centre is None else marked.index_fill_(0, self.centre.flatten(), True)
+
+    @cached_property
+    def node_types(self) -> Tensor:
+        types = self.store.node.get(TYPE)
+        return torch.zeros_like(self.batch) if types is None else types[self.node_rows]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"cache": {}}  # it refers to the layers of running models
@@ -153,6 +175,12 @@ class Graph:
             self, edge_index=edge_index, edge_rows=self.edge_rows.index_select(0, chosen)
         )
 
+    def with_features(self, x: Tensor) -> "Graph":
+        """The same graphs with another `x`."""
+        node = {k: x if k == "x" else v[self.node_rows] for k, v in self.store.node.items()}
+        rows = torch.arange(self.num_nodes, device=self.device)
+        return replace(self, store=replace(self.store, node=node), node_rows=rows)
+
     def renumbered(self, number: Tensor) -> "Graph":
         """The same graphs with node `i` at `number[i]`, which must lie in the same member."""
         ends = number[self.edge_index]
@@ -172,7 +200,7 @@ class Graph:
             self.node_rows.index_select(0, nodes),
             self.edge_rows.index_select(0, edges),
             self.graph_rows[index],
-            None if self.centre is None else self.centre[index] + shift,
+            None if self.centre is None else (self.centre[index].t() + shift).t(),
         )
         return graph, nodes, edges
 
@@ -191,7 +219,21 @@ class Graph:
         if not drop_isolated or self.centre is not None:
             return graph
         stays = (graph.edge_ptr.diff() == 0).index_select(0, self.batch) | self.spared
-        return graph.keep_nodes(stays.index_fill_(0, graph.edge_index.reshape(-1), True))
+        stays.index_fill_(0, graph.edge_index.reshape(-1), True)
+        return graph.keep_nodes(stays) if self.store.types is None else graph.dropping(~stays)
+
+    def dropping(self, nodes: Tensor) -> "Graph":
+        """Delete the marked nodes, which must have no edges, but for those that a model needs.
+
+        Those are the ones pointed at, and a member's first of a type that would have none left.
+        """
+        stays, count = ~nodes | self.pointed_at, len(self.store.feature_widths)
+        group = self.batch * count + self.node_types
+        place = torch.arange(self.num_nodes, device=self.device) + self.num_nodes * ~stays
+        first = place.new_full((len(self) * count,), 2 * self.num_nodes)
+        return self.keep_nodes(
+            stays | (place == first.scatter_reduce(0, group, place, "amin")[group])
+        )
 
     def keep_nodes(self, nodes: Tensor) -> "Graph":
         """Delete the unmarked nodes, which must have no edges."""

@@ -1,7 +1,7 @@
 """The things to explain, batched."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,7 +21,7 @@ MAX_EDGES = 10_000_000  # of one instance, whose explanation then takes about 3 
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    """Graphs or node neighbourhoods as one union.
+    """Graphs, or the neighbourhoods of nodes or links, as one union.
 
     A *unit* is what gets one score: an edge together with its reverse, or a single edge when
     directions are not tied. Edges with `unit == -1` are fixed context beyond the model's hops.
@@ -32,12 +32,12 @@ class Instances:
     unit_ptr: Tensor  # [instances + 1]
     unit_keys: Tensor  # [units], a hash of content that keys noise and breaks ties
     keys: Tensor  # [instances]
-    ids: Tensor  # [instances], the graph's position in the input, or the node
+    ids: Tensor  # [instances], the graph's or link's position in the input, or the node
     node_ids: Tensor  # [nodes], in the input graph
     edge_ids: Tensor  # [edges], the column of the input's edge_index
     input_sizes: Tensor  # [instances, 2], the input graph's numbers of nodes and edges
     population: Graph | None = None  # the wider data, for anchors and surrogate models
-    # Of node instances: from nodes and a number of edges, the first nodes' instances that fit it.
+    # Where every node is an instance: from nodes and a number of edges, the first ones that fit it.
     others: Callable[[list[int], int], "Instances"] | None = None
 
     def __len__(self) -> int:
@@ -96,7 +96,7 @@ class Instances:
         """Which nodes are not mere context."""
         if self.graph.centre is None:
             return torch.ones_like(self.graph.batch, dtype=torch.bool)
-        return self.graph.touched(self.unit >= 0).index_fill_(0, self.graph.centre, True)
+        return self.graph.touched(self.unit >= 0) | self.graph.central
 
     @cached_property
     def _slot(self) -> Tensor:
@@ -111,6 +111,17 @@ class Instances:
         """Sum per-edge values (last axis) within each unit."""
         summed = values.new_zeros(*values.shape[:-1], self.num_units + 1)
         return summed.index_add(-1, self._slot, values)[..., :-1]
+
+    def keeping(self, kept: Tensor, drop: bool) -> Graph:
+        """Without the unmarked units, and with `drop` without nodes that lose their last edge."""
+        return self.graph.keep(self.to_edges(kept), drop)
+
+    def among(self, edges: Tensor) -> "Instances":
+        """With only the units that have a marked edge. The other edges become context."""
+        kept = self.to_units(edges.long()) > 0
+        counts = total(kept.long(), self.unit_owner, len(self))
+        unit = self.to_edges(torch.where(kept, kept.cumsum(0) - 1, -1), -1)
+        return replace(self, unit=unit, unit_ptr=pointers(counts), unit_keys=self.unit_keys[kept])
 
     def units_of(self, index: Tensor) -> Tensor:
         return spans(self.unit_ptr, index)[0]

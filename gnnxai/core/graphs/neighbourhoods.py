@@ -1,4 +1,4 @@
-"""Node instances: each node's k hops as candidates, with the context that keeps it exact."""
+"""Instances of nodes and links: k hops as candidates, with the context that keeps them exact."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ POPULATION = 2000
 # In edges over all instances: above the first they are cut part by part, and above the second
 # nothing may ask for all of them at once.
 MAX_HELD, MAX_JOINED = 4_000_000, 50_000_000
-_SMALLER = "Leave this node out, or explain it in a sample of the graph, as NeighborLoader draws."
+_SMALLER = "Leave it out, or explain it in a sample of the graph, as NeighborLoader draws."
 
 
 class _Crop(NamedTuple):
@@ -47,13 +47,17 @@ def _ranges(ptr: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 class Neighbourhoods:
-    """An index of one graph. After building it, a node costs what its neighbourhood costs."""
+    """An index of one graph. After building it, a node costs what its neighbourhood costs.
 
-    def __init__(self, whole: Instances, both_ways: bool) -> None:
+    `ends` has, for each id of an instance, its node or its link's two. By default a node is its id.
+    """
+
+    def __init__(self, whole: Instances, both_ways: bool, ends: np.ndarray | None = None) -> None:
         self.whole, self.both_ways = whole, both_ways
         self.source, self.dest = whole.graph.edge_index.cpu().numpy()
         self.unit, self.unit_keys = whole.unit.cpu().numpy(), whole.unit_keys.cpu().numpy()
         self.size = whole.graph.num_nodes
+        self.ends = np.arange(self.size) if ends is None else ends
         self.in_ptr = np.r_[0, np.cumsum(np.bincount(self.dest, minlength=self.size))]
 
     @cached_property
@@ -72,7 +76,7 @@ class Neighbourhoods:
         return _distinct(np.concatenate([nodes, self.source[edges], self.dest[edges]]), self.size)
 
     def crop(self, centre: int, hops: int, context: str | None) -> _Crop:
-        near = np.array([centre])
+        near = np.unique(self.ends[centre])
         for _ in range(hops):
             near = self._with_ends(near, self._edges_at(near, self.both_ways))
         edges = self._edges_at(near, self.both_ways)
@@ -85,7 +89,9 @@ class Neighbourhoods:
         inside = is_near[self.source[edges]] & is_near[self.dest[edges]]
         if context is None:
             edges, inside = edges[inside], inside[inside]
-        require_size(f"Node {centre}'s neighbourhood of {hops} hops", len(edges), _SMALLER)
+        inside = inside & (self.unit[edges] >= 0)
+        name = "Node" if self.ends.ndim == 1 else "Link"
+        require_size(f"{name} {centre}'s neighbourhood of {hops} hops", len(edges), _SMALLER)
         nodes = np.arange(self.size) if context == "whole" else self._with_ends(near, edges)
         return _Crop(nodes, edges, inside, _distinct(self.unit[edges[inside]], len(self.unit)))
 
@@ -94,8 +100,14 @@ class Neighbourhoods:
 
     @cached_property
     def population(self) -> Graph:
-        sample = np.random.default_rng(0).choice(self.size, min(self.size, POPULATION), False)
-        return replace(self.whole.graph, centre=self._tensor(np.sort(sample)))
+        """Nodes of the explained type; or edges between the links' types, and as many non-edges."""
+        draw, pool = np.random.default_rng(0), self.ends
+        if pool.ndim == 2:
+            types, edges = self.whole.graph.node_types.cpu().numpy(), np.c_[self.source, self.dest]
+            like = np.r_[edges[(types[edges] == types[pool[-1]]).all(1)], pool[-1:]]
+            pool = np.r_[like, np.c_[like[:, 0], draw.permutation(like[:, 1])]]
+        sample = draw.choice(len(pool), min(len(pool), POPULATION), False)
+        return replace(self.whole.graph, centre=self._tensor(pool[np.sort(sample)]))
 
     def cut(self, centres: Sequence[int], hops: int, context: str | None) -> Instances:
         """The nodes' instances. If they are too many to hold, each part is cut when it is used."""
@@ -125,8 +137,11 @@ class Neighbourhoods:
         whole, tensor = self.whole, self._tensor
         parts: dict[str, list[np.ndarray]] = {}
         node_count = unit_count = 0
+        ids = np.asarray(centres, dtype=np.int64)
+        ends = self.ends[ids]
+        salts = ends if ends.ndim == 1 else ends[:, 0] * self.size + ends[:, 1]
         place, local = np.empty(self.size, np.int64), np.empty(len(self.unit), np.int64)
-        for number, (centre, crop) in enumerate(zip(centres, crops, strict=True)):
+        for number, crop in enumerate(crops):
             nodes, edges, inside, units = crop
             place[nodes] = np.arange(node_count, node_count := node_count + len(nodes))
             local[units] = np.arange(unit_count, unit_count := unit_count + len(units))
@@ -135,35 +150,34 @@ class Neighbourhoods:
                 "edges": edges,
                 "edge_index": np.stack([place[self.source[edges]], place[self.dest[edges]]]),
                 "batch": np.full(len(nodes), number),
-                "centre": place[[centre]],
+                "centre": place[ends[[number]]].T,
                 "unit": np.where(inside, local[self.unit[edges]], -1),
-                "unit_keys": mix(self.unit_keys[units], centre),
+                "unit_keys": mix(self.unit_keys[units], salts[number]),
                 "unit_ptr": np.array([unit_count] if number else [0, unit_count]),
             }.items():
                 parts.setdefault(name, []).append(value)
 
         t = {name: tensor(np.concatenate(parts.pop(name), axis=-1)) for name in list(parts)}
-        ids = np.asarray(centres, dtype=np.int64)
         zeros = torch.zeros(len(ids), dtype=torch.long, device=whole.device)
         edge_rows = whole.graph.edge_rows[t["edges"]]
-        structure = t["edge_index"], t["batch"], t["nodes"], edge_rows, zeros, t["centre"]
+        structure = t["edge_index"], t["batch"], t["nodes"], edge_rows, zeros, t["centre"].t()
         return Instances(
             Graph(whole.graph.store, *structure),
             unit=t["unit"],
             unit_ptr=t["unit_ptr"],
             unit_keys=t["unit_keys"],
-            keys=tensor(mix(ids, int(whole.keys[0]))),
+            keys=tensor(mix(salts, int(whole.keys[0]))),
             ids=tensor(ids),
             node_ids=t["nodes"],
             edge_ids=edge_rows,
             input_sizes=whole.input_sizes[zeros],
             population=self.population,
-            others=partial(self.first, how),
+            others=partial(self.first, how) if self.ends.shape == (self.size,) else None,
         )
 
 
 class Parted(Deferred):
-    """Node instances that keep only their sizes, and are cut again for each use."""
+    """Instances that keep only their sizes, and are cut again for each use."""
 
     def __init__(
         self, index: Neighbourhoods, how: tuple[list[int], int, str | None], sizes: Tensor

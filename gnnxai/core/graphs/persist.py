@@ -9,6 +9,7 @@ from torch import Tensor
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.graphs.store import Store
+from gnnxai.core.graphs.types import Types
 from gnnxai.core.system.errors import DataError
 from gnnxai.core.system.storage import load_bundle, save_bundle
 
@@ -36,6 +37,7 @@ def save_instances(
         "ragged": list(store.ragged),
         "points_at": store.points_at,
         "axes": store.axes,
+        "types": store.types and store.types.plain(),
     }
     save_bundle(path, meta | described, tensors | extra)
 
@@ -51,7 +53,9 @@ def _require_in_range(
         if t[name].dtype != torch.long or ((t[name] < 0) | (t[name] >= limits[name])).any():
             raise DataError(f"{path} is damaged: {name} is out of range.")
     owners, own = batch[t["edge_index"]], torch.arange(members, device=batch.device)
-    centred = "centre" not in t or torch.equal(batch[t["centre"]], own)
+    centred = "centre" not in t or (
+        len(t["centre"]) == members and bool((batch[t["centre"]].t() == own).all())
+    )
     if (batch.diff() < 0).any() or (owners[0] != owners[1]).any() or not centred:
         raise DataError(f"{path} is damaged: its instances overlap.")
 
@@ -71,9 +75,9 @@ def load_instances(
     rows = t["node_rows"], t["edge_rows"], t["graph_rows"]
     places = range(len(meta["notes"]))
     ragged = {k: [t[f"ragged/{place}/{k}"] for place in places] for k in meta.get("ragged", ())}
-    store = Store(
-        node, edge, whole, meta["notes"], ragged, meta.get("points_at", {}), meta.get("axes", {})
-    )
+    indices = meta.get("points_at", {}), meta.get("axes", {})
+    types = Types.of(meta["types"]) if meta.get("types") else None
+    store = Store(node, edge, whole, meta["notes"], ragged, *indices, types=types)
     graph = Graph(store, t["edge_index"], t["batch"], *rows, t.get("centre"))
     return (
         Instances(graph, **{name: t[name] for name in _FIELDS}, population=None, others=None),

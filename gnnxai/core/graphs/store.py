@@ -1,5 +1,6 @@
 """The attributes of the input's graphs, joined by level."""
 
+import math
 import re
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -11,9 +12,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
+from gnnxai.core.graphs.types import Types
 from gnnxai.core.system.errors import DataError
 
-NOTES = ("smiles", "elements", "bond_orders", "tokens", "names", "predicates")
+NOTES = ("smiles", "elements", "bond_orders", "tokens", "names", "predicates", "feature_names")
 IDS = "#ids"  # each row's place in its own graph, kept where an index attribute points at rows
 _INPUTS = ("x", "pos", "edge_attr", "edge_weight")
 _LEVELS = {"x": 0, "edge_attr": 1, "edge_weight": 1}
@@ -42,10 +44,12 @@ class Store:
     points_at: dict[str, str] = field(default_factory=dict)  # index attributes: "node" or "edge"
     axes: dict[str, int] = field(default_factory=dict)  # the axis of the rows, if not the first
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, per tensor not kept
+    types: Types | None = None  # of a typed graph
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (*self.node, *self.edge, *self.graph, *self.ragged) if name != IDS]
+        found = (*self.node, *self.edge, *self.graph, *self.ragged)
+        return [name for name in found if not name.startswith("#")]
 
     @cached_property
     def schema(self) -> Hashable:
@@ -58,6 +62,26 @@ class Store:
     def node_cost(self) -> int:
         """A node's share of memory, in edges. Wide features count as more."""
         return 1 + sum(values[:1].numel() for values in self.node.values()) // 128
+
+    @cached_property
+    def feature_widths(self) -> list[int]:
+        """Per type of nodes, how many of the columns of `x` are its features."""
+        if self.types is None:
+            return [self.node["x"][0].numel() if "x" in self.node else 0]
+        shapes = {c.kind: c.shape for c in self.types.columns if c.stored == "x"}
+        return [math.prod(shapes.get(kind, (0,))) for kind in self.types.nodes]
+
+    @property
+    def feature_count(self) -> int:
+        return sum(self.feature_widths)
+
+    @cached_property
+    def feature_numbers(self) -> Tensor:
+        """`[types, columns of x]`: the features, numbered type after type; -1 for padding."""
+        device = self.node["x"].device
+        widths = torch.tensor(self.feature_widths, device=device)[:, None]
+        column = torch.arange(self.node["x"][0].numel(), device=device)
+        return torch.where(column < widths, column + widths.cumsum(0) - widths, -1)
 
     @cached_property
     def unbatchable(self) -> set[str]:
@@ -129,7 +153,7 @@ def _points_at(
     return "edge" if (by_edges or level == "edge") and within(sizes[:, 1]) else None
 
 
-def _require_finite(key: str, level: str, values: list[Tensor], names: Sequence[str]) -> None:
+def require_finite(key: str, level: str, values: list[Tensor], names: Sequence[str]) -> None:
     for name, value in zip(names, values, strict=True):
         if not value.isfinite().all():
             row, *column = (~value.isfinite()).nonzero()[0].tolist()
@@ -179,5 +203,5 @@ def build_store(
             continue
         joined = getattr(store, level)[key] = torch.cat(values).detach().to(device)
         if key in _INPUTS and joined.is_floating_point() and not joined.sum().isfinite():
-            _require_finite(key, level, values, names)
+            require_finite(key, level, values, names)
     return store

@@ -67,7 +67,7 @@ class Bound:
         self.target, self.graph = target, graph
         self.meaning, self.wants, self.items = meaning, wants, items
         self.copies: dict[int, Bound] = {}
-        # Whether one node's rows are all that is read of each member.
+        # Whether one node's or link's rows are all that is read of each member.
         self.centred = graph.centre is not None and len(graph.centre) == len(graph)
         self.centred &= wants != "nodes"
         self.fused: Fused | None = None
@@ -120,7 +120,9 @@ class Bound:
         self.target.backends.add(f"layers: {reason}")
         reach = self.target.traits.reach if self.centred else 0
         mask = None if masks is None else self._per_edge(masks).reshape(-1)
-        output = self.target.by_layers(graph, mask, self.meaning, replaced, reach=reach)
+        output = self.target.by_layers(
+            graph, mask, self.meaning, replaced, None, reach, self.wants != "logits"
+        )
         if self.wants != "readout":
             return output
         return Pooled(output.logits, readout(output.embeddings, graph, output.pools), {})

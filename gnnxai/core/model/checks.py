@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from gnnxai.core.engine.call import MEANINGS, Call
-from gnnxai.core.engine.message_hook import is_edge_list
+from gnnxai.core.engine.edge_lists import is_edge_list, is_ours
 from gnnxai.core.engine.readout import Readout
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
@@ -27,6 +27,11 @@ from gnnxai.core.system.errors import GnnxaiError, UnsupportedError, listed, log
 
 PROBE = 4
 Findings = dict[str, Any]
+_TASKS = "If its columns are independent tasks, choose one with column=."
+_OWN_EDGES = (
+    "Deleting edges does not reach the model: it ignores the edge_index that it is given, or "
+    "makes or keeps edges of its own. No edge explanation of it would mean anything."
+)
 
 
 def require_defined(target: Target, logits: Tensor, ids: Tensor) -> None:
@@ -54,29 +59,35 @@ class _Watch(Readout):
     def __init__(self, call: Call) -> None:
         super().__init__(call, fuse=False)
         self.reads_edges = False
-        self.squashed: list[Tensor] = []
+        self.squashed: list[tuple[str, Tensor]] = []
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         given = [*args, *(kwargs or {}).values()]
         flat = [x for item in given for x in (item if isinstance(item, list | tuple) else [item])]
-        self.reads_edges |= any(item is self.call.graph.edge_index for item in flat)
+        self.reads_edges |= any(is_ours(self.call, item) for item in flat)
         out = func(*args, **(kwargs or {}))
         if getattr(func, "__name__", "") in ("sigmoid", "softmax"):
-            self.squashed.append(out)
+            self.squashed.append((func.__name__, out))
         return out
 
 
 def _check_output_kind(target: Target, raw: Tensor, rows: Tensor, watch: _Watch) -> None:
-    if target.output == "logits" and any(t.data_ptr() == raw.data_ptr() for t in watch.squashed):
-        raise GnnxaiError('The model ends in a softmax or sigmoid. Pass output="probs" to Target.')
+    squashed = next((name for name, t in watch.squashed if t.data_ptr() == raw.data_ptr()), None)
+    if target.output == "logits" and squashed:
+        tasks = f" {_TASKS}" * (squashed == "sigmoid" and rows.size(1) > 1)
+        raise GnnxaiError(f'The model ends in a {squashed}. Pass output="probs" to Target.{tasks}')
     if target.output in ("probs", "log_probs"):
         probs = rows.exp() if target.output == "log_probs" else rows
-        adds_up = rows.size(1) == 1 or bool(((probs.sum(1) - 1).abs() < 1e-3).all())
         require(
-            adds_up and probs.min() >= 0 and probs.max() <= 1 + 1e-5,
+            probs.min() >= 0 and probs.max() <= 1 + 1e-5,
             f'The model\'s output is not {target.output}. For raw scores pass output="logits".',
+        )
+        require(
+            rows.size(1) == 1 or bool(((probs.sum(1) - 1).abs() < 1e-3).all()),
+            f"The model's output is not {target.output} of classes: they do not add up to 1. "
+            f'{_TASKS} For raw scores pass output="logits".',
         )
 
 
@@ -98,11 +109,14 @@ def _chain_length(output: Tensor, steps: list[Any]) -> int:
 
 
 @contextmanager
-def _on_unchanged_input() -> Iterator[None]:
+def _on_unchanged_input(graph: Graph) -> Iterator[None]:
     try:
         yield
+    except GnnxaiError:
+        raise
     except FAILURES as error:
-        raise GnnxaiError(f"The model fails on the unchanged input: {error}") from error
+        typed = ", whose tensors it gets in dicts by type" * (graph.store.types is not None)
+        raise GnnxaiError(f"The model fails on the unchanged input{typed}: {error}") from error
 
 
 def _holds(probe: Callable[[], bool]) -> bool:
@@ -129,10 +143,7 @@ def _deletion(target: Target, graph: Graph, expected: Tensor, reads_edges: bool)
     own = [e for e, _ in call.steps if not is_edge_list(e)]
     keeps_edges = not own and any((e[0] != e[1]).any() for e, _ in call.steps)
     if close(out, expected, UNCHANGED) and (keeps_edges or not reads_edges):
-        raise UnsupportedError(
-            "Deleting edges does not reach the model: it ignores the edge_index that it is given, "
-            "or keeps an adjacency of its own. No edge explanation of it would mean anything."
-        )
+        return {"no_edges": _OWN_EDGES}
     return {}
 
 
@@ -144,15 +155,23 @@ def _masks(target: Target, graph: Graph, expected: Tensor) -> Findings:
     except FAILURES as error:
         return {"no_masks": str(error)}
     given = graph.edge_index[:, graph.edge_index[0] != graph.edge_index[1]]
-    rewires = any(not torch.equal(e[:, e[0] != e[1]], given) for e, _ in call.steps)
-    found = {"both_ways": call.reverses, "rewires": rewires}
+    rewires = graph.store.types is not None or any(
+        not torch.equal(e[:, e[0] != e[1]], given) for e, _ in call.steps
+    )
+    found: Findings = {"both_ways": call.reverses, "rewires": rewires}
     if not call.steps or not out.requires_grad:
         reason = "it propagates outside PyG's MessagePassing layers, or without gradients"
         return found | {"no_masks": reason}
     if not close(out.detach(), expected, 1e-4):
         return found | {"no_masks": "a mask of ones changes its output"}
     hops = target.traits.hops or _chain_length(out, [step for _, step in call.steps]) or None
-    return found | {"hops": hops}
+    found["hops"] = hops
+    if graph.store.types is not None:
+        slopes = torch.autograd.grad(out, [*call.relations.values()], out, allow_unused=True)
+        used = {r for r, slope in zip(call.relations, slopes, strict=True) if slope is not None}
+        relations = enumerate(graph.store.types.relations)
+        found["idle"] = frozenset(number for number, each in relations if each not in used)
+    return found
 
 
 def _weights_delete(target: Target, graph: Graph) -> bool:
@@ -176,9 +195,12 @@ def _is_batchable(target: Target, graph: Graph, alone: Tensor) -> bool:
 
 def _drops_nodes(target: Target, graph: Graph, alone: Tensor) -> bool:
     """Whether the model takes fewer nodes, and gives none a role by its position."""
-    target.run(graph.keep(_half(graph), drop_isolated=True))
     start, sizes = graph.node_ptr[graph.batch], graph.node_ptr.diff()[graph.batch]
     place = torch.arange(graph.num_nodes, device=graph.device) - start
+    if target.traits.no_edges:
+        target.run(graph.with_edges(place[:0]).dropping(place % 2 == 1))
+    else:
+        target.run(graph.keep(_half(graph), drop_isolated=True))
     shuffled = segments.ranks(uniform(place), graph.batch, graph.node_ptr, place)
     return all(
         close(target.run(graph.renumbered(start + moved)).logits, alone, 1e-4)
@@ -196,10 +218,10 @@ def check(target: Target, instances: Instances) -> Traits:
 
     def stock() -> tuple[Tensor, Tensor, _Watch]:
         arguments = target.signature.arguments(first, {})
-        with _on_unchanged_input(), _Watch(Call(first)) as watch:
+        with _on_unchanged_input(first), _Watch(Call(first)) as watch:
             raw = target.plain(**arguments)
         first.cache.clear()
-        return raw, target.rows(raw, first), watch
+        return target.selected(raw, first), target.rows(raw, first), watch
 
     def copies_agree() -> bool:
         return close(target.rows(target.engine(Call(first)), first), expected, 1e-4)
@@ -208,6 +230,12 @@ def check(target: Target, instances: Instances) -> Traits:
     require_defined(target, target.logits(expected), instances.ids[largest])
     _check_output_kind(target, raw, expected, watch)
     target = target.having(one_column=expected.size(1) == 1)
+    if target.regression and expected.size(1) > 1:
+        together = (
+            f"The model's {expected.size(1)} outputs are explained together, and gradient methods "
+            "take their sum. To explain one, pass column= to Target."
+        )
+        target = target.having(warnings=(*target.traits.warnings, together))
     if (fused := target.bind(graph).fused) is not None:
         # A program is batchable, takes masks and deletions, and reads no order of nodes or edges.
         ours = _comparable(target, target.predict(first))
@@ -226,11 +254,18 @@ def check(target: Target, instances: Instances) -> Traits:
     if not target.traits.fast and not copies_agree():
         raise UnsupportedError("A copy of the model does not give the model's outputs.")
     if first.num_edges:
-        target = target.having(
-            **_deletion(target, first, expected, watch.reads_edges),
-            **_masks(target, first, expected),
-        )
-    with _on_unchanged_input():
+        target = target.having(**_deletion(target, first, expected, watch.reads_edges))
+    elif not target.signature.takes_edges and (
+        "pos" in graph.store.node or not target.signature.takes_data
+    ):
+        target = target.having(no_edges=_OWN_EDGES)
+    if target.traits.no_edges:
+        if graph.centre is not None:  # the given edges do not tell what a node depends on
+            raise UnsupportedError(_OWN_EDGES)
+        target = target.having(no_masks="it does not use the given edges")
+    elif first.num_edges:
+        target = target.having(**_masks(target, first, expected))
+    with _on_unchanged_input(graph):
         alone = target.having(batchable=False).run(graph).logits
     require_defined(target, alone, instances.ids)
     if not _holds(lambda: _is_batchable(target, graph, alone)):
@@ -238,7 +273,7 @@ def check(target: Target, instances: Instances) -> Traits:
         target = target.having(batchable=False)
     if first.num_edges and not target.traits.no_masks:
         target = target.having(weights_delete=_holds(lambda: _weights_delete(target, graph)))
-    if first.num_edges and graph.centre is None:
+    if (first.num_edges or target.traits.no_edges) and graph.centre is None:
         target = target.having(drops_nodes=_holds(lambda: _drops_nodes(target, graph, alone)))
     return target.traits
 
@@ -257,7 +292,8 @@ def _comparable(target: Target, logits: Tensor) -> Tensor:
 def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
     """Compare every output on our sorted edges with that on the edges in the order given."""
     target = target.watched()
-    ours = target.predict(graph)
+    with _on_unchanged_input(graph):
+        ours = target.predict(graph)
     require_defined(target, ours, ids)
     if target.backends == {"fused"}:
         return target.traits
@@ -287,10 +323,10 @@ def confirm_order(target: Target, graph: Graph, ids: Tensor) -> Traits:
 @torch.no_grad()
 def find_reach(target: Target, instances: Instances, expected: Tensor) -> int:
     """The fewest hops of rows on which layers still give the nodes' outputs; 0 if none do."""
-    if target.task != "node" or target.traits.both_ways:
+    if target.task == "graph" or target.traits.both_ways:
         return 0
     graph = instances.select(probes(instances)).graph
-    if target.bind(graph).fused is not None:
+    if graph.store.types is not None or target.bind(graph).fused is not None:
         return 0
     call = Call(graph.take(instances.ids.new_zeros(1))[0])
     target.engine(call)
@@ -311,10 +347,10 @@ def find_reach(target: Target, instances: Instances, expected: Tensor) -> int:
 
 
 @torch.no_grad()
-def confirm_inputs(target: Target, graph: Graph, data: Data, name: str) -> None:
+def confirm_inputs(target: Target, graph: Graph, data: Data | HeteroData, name: str) -> None:
     """Compare our output for one graph with the model's own on the user's `Data` object."""
-    arguments = target.signature.as_given(data, graph.device)
-    with _on_unchanged_input():
+    arguments = target.signature.as_given(data, graph)
+    with _on_unchanged_input(graph):
         raw = target.plain(**arguments)
     theirs = target.logits(target.rows(raw, graph))
     ours = target.predict(_in_given_order(graph))

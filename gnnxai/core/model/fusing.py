@@ -66,7 +66,7 @@ def fuse(target: "Target", store: Store) -> Kernel | str:
     try:
         with torch.inference_mode(False), torch.enable_grad():
             traced = snapshot(target.model), target.signature, _probe(store, target.task)
-            kernel = Kernel(trace(*traced, target.layers))
+            kernel = Kernel(trace(*traced, target.layers, target.select, target.column))
             if kernel.program.output.level != target.task:
                 return f"the output has no row per {target.task}"
             kernel.compiled("nodes", target.task == "node")

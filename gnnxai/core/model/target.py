@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import re
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,14 +14,16 @@ from torch import Tensor, nn
 from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.call import MEANINGS, Call
+from gnnxai.core.engine.embeddings import assembled
 from gnnxai.core.engine.engine import Engine, snapshot
 from gnnxai.core.engine.program import UnfusableError
-from gnnxai.core.engine.signature import Signature
+from gnnxai.core.engine.signature import PAIRS, Signature
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances, chunk_limit
 from gnnxai.core.graphs.store import Store
 from gnnxai.core.model.binding import WANTS, Bound, Kernel, Output
 from gnnxai.core.model.fusing import fuse
+from gnnxai.core.model.outputs import OUTPUTS, Reading
 from gnnxai.core.model.tolerance import computing
 from gnnxai.core.model.traits import Traits
 from gnnxai.core.ops.seeding import drawing, private_stream, seeded
@@ -35,12 +38,24 @@ from gnnxai.core.system.errors import (
     require_count,
 )
 
-OUTPUTS = ("logits", "log_probs", "probs", "regression")
-DELETING = "CausalScreening, ClusterScreening, CXPlain, Gem and RGExplainer only delete edges"
+DELETING = "CausalScreening, ClusterScreening, CXPlain and Gem only delete edges"
+BY_NODES = 'CausalScreening(level="nodes") deletes nodes'
 
 
-def _fingerprint(model: nn.Module, task: str) -> str:
-    """A hash of the task, the kinds of propagation, the weights and the buffers."""
+def _picks(select: Callable[[Any], Any]) -> object:
+    """The names and constants by which a function picks, which are the same in any process."""
+    if (code := getattr(select, "__code__", None)) is None:
+        return re.sub(r" at 0x\w+", "", repr(select))
+    cells = [cell.cell_contents for cell in select.__closure__ or ()]
+    values = (*code.co_consts, *cells, *(select.__defaults__ or ()))
+    return code.co_names, [value for value in values if isinstance(value, str | int)]
+
+
+def _fingerprint(target: "Target") -> str:
+    """A hash of the task, the chosen output, the kinds of propagation, weights and buffers."""
+    model, task, chosen = target.model, target.task, target.select and _picks(target.select)
+    if chosen or target.column is not None:
+        task += repr((chosen, target.column))
     layers = [m for m in model.modules() if isinstance(m, MessagePassing)]
     kinds = [(type(layer).__name__, type(layer.aggr_module).__name__) for layer in layers]
     digest = hashlib.sha256(repr((task, kinds)).encode())
@@ -54,14 +69,16 @@ def _transient() -> dict[str, Any]:
     return {"_local": threading.local(), "kernels": {}, "backends": set()}
 
 
-class Target:
+class Target(Reading):
     """A PyG module with its task and output kind. The module is copied and never touched again.
 
     Args:
         model: Its `forward` takes one `Data`, or tensors by the names that they have in a `Data`.
-        task: "graph" or "node".
+            For a `HeteroData` each is a dict by type, and a name may end in `_dict`.
+        task: "graph", "node" or "link". A link model takes `edge_label_index`, and returns a row
+            for each of its pairs.
         output: "logits", "log_probs", "probs" or "regression". One column means two classes.
-        hops: How far a node's prediction reaches. Found from the model by default.
+        hops: How far the prediction for a node or link reaches. Found from the model by default.
         layers: The modules, or their names, whose outputs are the embeddings. By default every
             `MessagePassing` layer, after the normalisation and activation that follow it.
         device: Where to compute. By default, where the model is; for Apple's MPS, the CPU.
@@ -69,6 +86,8 @@ class Target:
             the same.
         inputs: Per parameter of `forward`, the attribute of `Data` that it gets where their names
             differ, or None for nothing.
+        select: From a dict, tuple or other object that the model returns, the prediction.
+        column: The one column that is the whole output: a yes/no task of several, or one value.
 
     Example:
         target = Target(model, "node", inputs={"edge_weight": "edge_attr"})
@@ -89,14 +108,15 @@ class Target:
         device: str | torch.device | None = None,
         fast: bool = True,
         inputs: Mapping[str, str | None] | None = None,
+        select: Callable[[Any], Any] | None = None,
+        column: int | None = None,
     ) -> None:
         require(isinstance(model, nn.Module), f"Expected a torch module; got {type(model)}.")
-        if task in ("edge", "link"):
-            raise UnsupportedError(
-                "No method supports link prediction yet. Every method works on a node or graph "
-                "model, such as one that scores a link's enclosing subgraph."
-            )
-        require_choice("task", task, ("graph", "node"))
+        model = getattr(model, "_orig_mod", model)  # what `torch.compile` wraps
+        require_choice("task", task, ("graph", "node", "link"))
+        require(select is None or callable(select), "select must be a function of the output.")
+        if column is not None:
+            require_count("column", column, 0)
         require_choice("output", output, OUTPUTS)
         if hops is not None:
             require_count("hops", hops)
@@ -110,8 +130,13 @@ class Target:
             self.layers = [names.get(x, "?") if isinstance(x, nn.Module) else x for x in layers]
             for name in self.layers:
                 require_choice("Each of layers", name, [n for n in names.values() if n])
-        self.task, self.output = task, output
-        self.signature = Signature(model, inputs)
+        self.task, self.output, self.select, self.column = task, output, select, column
+        self.signature = signature = Signature(model, inputs)
+        if task == "link" and not (signature.takes_data or PAIRS in signature.sources.values()):
+            raise UnsupportedError(
+                f"With task='link' the model's forward({', '.join(signature.names)}) must have a "
+                f'parameter named {PAIRS}. For another name, pass inputs={{"name": "{PAIRS}"}}.'
+            )
         self.model = snapshot(model)
         tensors = [*self.model.parameters(), *self.model.buffers()]
         try:
@@ -122,14 +147,10 @@ class Target:
             self.model.to(self.device)
         except (RuntimeError, AssertionError, TypeError) as error:
             raise GnnxaiError(f"Cannot use device={device!r}: {error}") from error
-        self.fingerprint = _fingerprint(self.model, task)
+        self.fingerprint = _fingerprint(self)
         # Each call checks afresh from `declared`, and works on a view with its own findings.
         self.declared = self.traits = Traits(fast=fast, hops=hops)
         vars(self).update(_transient())
-
-    @property
-    def regression(self) -> bool:
-        return self.output == "regression"
 
     def having(self, traits: Traits | None = None, **findings: Any) -> "Target":
         """A view of the same model with other traits."""
@@ -171,40 +192,14 @@ class Target:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, **_transient())
 
-    def rows(self, raw: Any, graph: Graph) -> Tensor:
-        """The model's raw output with one row per instance."""
-        if not isinstance(raw, Tensor):
-            raise UnsupportedError(
-                f"The model returns a {type(raw).__name__}. Wrap it to return the prediction alone."
-            )
-        count = len(graph) if self.task == "graph" else graph.num_nodes
-        if count == 1 and raw.dim() < 2:
-            raw = raw.reshape(1, -1)
-        if raw.dim() not in (1, 2) or len(raw) != count:
-            raise UnsupportedError(
-                f"With task={self.task!r} the model must return one row per {self.task} ({count} "
-                f"here), but it returns shape {tuple(raw.shape)}."
-            )
-        raw = raw if raw.dim() == 2 else raw[:, None]
-        return raw if graph.centre is None else raw.index_select(0, graph.centre)
-
-    def logits(self, rows: Tensor) -> Tensor:
-        """Any output kind as logits with one column per class."""
-        if self.regression:
-            return rows
-        if rows.size(1) == 1:
-            if self.output == "logits":
-                return torch.cat([torch.zeros_like(rows), rows], dim=1)
-            rows = rows.exp() if self.output == "log_probs" else rows
-            return torch.cat([1 - rows, rows], dim=1).clamp(min=1e-30).log()
-        return rows.clamp(min=1e-30).log() if self.output == "probs" else rows
-
     def kernel(self, store: Store) -> Kernel:
         """The model as one kernel for these inputs. `UnfusableError` says why there is none."""
         if not self.declared.fast:
             raise UnfusableError("fast=False")
         if self.device.type != "cpu":
             raise UnfusableError("the kernel runs on the CPU only")
+        if self.task == "link" or store.types is not None:
+            raise UnfusableError("the kernel lacks links and typed graphs")
         if store.schema not in self.kernels:
             self.kernels[store.schema] = fuse(self, store)
         found = self.kernels[store.schema]
@@ -247,7 +242,7 @@ class Target:
     ) -> Output:
         """One pass through the layers, with an optional `[edges]` weight and attributes `replaced`.
 
-        It is slower than `bind`, and lets gradients be taken by the embeddings.
+        It is slower than `bind`, and lets gradients be taken by a plain model's embeddings.
 
         Returns:
             `logits` as `[instances, classes]`, and `embeddings` as `[nodes, width]` per layer.
@@ -263,11 +258,14 @@ class Target:
         replaced: Mapping[str, Tensor] | None,
         mode: AbstractContextManager[Any] | None = None,
         reach: int = 0,
+        embeds: bool = True,
     ) -> Output:
         if self.traits.batchable or len(graph) == 1:
             call = Call(graph, mask, meaning, reach=reach)
             raw = self.engine(call, replaced, mode)
-            return Output(self.logits(self.rows(raw, graph)), call.embeddings, call.pools)
+            pieces = call.pieces if embeds else []
+            embeddings = assembled(graph, pieces, [piece.tensor for piece in pieces])
+            return Output(self.logits(self.rows(raw, graph)), embeddings, call.pools)
         outputs = []
         for index in torch.arange(len(graph), device=graph.device).split(1):
             member, nodes, edges = graph.take(index)
@@ -275,9 +273,29 @@ class Target:
                 k: v[nodes if k in graph.store.node else edges] for k, v in (replaced or {}).items()
             }
             own = None if mask is None else mask[edges]
-            outputs.append(self.by_layers(member, own, meaning, cut, mode, reach))
+            outputs.append(self.by_layers(member, own, meaning, cut, mode, reach, embeds))
         layers = zip(*(output.embeddings for output in outputs), strict=True)
         return Output(torch.cat([o.logits for o in outputs]), [torch.cat(h) for h in layers], {})
+
+    @torch.enable_grad()
+    def slopes(self, graph: Graph, classes: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Each layer's embeddings, and the gradient of the classes' `margin` by them."""
+        self.backends.add("layers: the method looks inside the model")
+        if not self.traits.batchable and len(graph) > 1:
+            members = torch.arange(len(graph), device=graph.device).split(1)
+            each = [self.slopes(graph.take(index)[0], classes[index]) for index in members]
+            joined = [
+                [*map(torch.cat, zip(*side, strict=True))] for side in zip(*each, strict=True)
+            ]
+            return joined[0], joined[1]
+        call = Call(graph, tracked=torch.zeros((), device=graph.device, requires_grad=True))
+        margin = self.margin(self.logits(self.rows(self.engine(call), graph)), classes).sum()
+        values = [piece.tensor for piece in call.pieces]
+        if not margin.requires_grad or not values:
+            return [], []
+        slopes = torch.autograd.grad(margin, values, materialize_grads=True)
+        values = [value.detach() for value in values]
+        return assembled(graph, call.pieces, values), assembled(graph, call.pieces, slopes)
 
     @torch.no_grad()
     def map(
@@ -297,52 +315,19 @@ class Target:
         """`predict` for instances, which need not fit in memory together."""
         return torch.cat([self.predict(part.graph) for _, part in instances.parts()])
 
-    def defined(self, logits: Tensor) -> Tensor:
-        """Per instance, whether the output is a prediction: no NaN, and nothing infinite.
-
-        Only a log-probability may be minus infinity.
-        """
-        return (
-            logits.amax(-1).isfinite() if self.output == "log_probs" else logits.isfinite().all(-1)
-        )
-
-    def saturated(self, logits: Tensor) -> Tensor:
-        """Per instance, whether its probabilities are too near 0 or 1 to show a change."""
-        if self.output not in ("probs", "log_probs" if self.traits.one_column else None):
-            return torch.zeros_like(logits[:, 0], dtype=torch.bool)
-        rest = logits.topk(2).values[:, 1]  # `logits` stops at 1e-30, which is e to the −69
-        # A single column is p, and 1 − p is lost long before a small probability is.
-        return torch.where(self.traits.one_column & (logits.argmax(1) == 1), rest < -12, rest < -69)
-
     def drops(self, wanted: bool) -> bool:
         """Whether a method that wants to drop nodes may do so."""
         return wanted and self.traits.drops_nodes
 
-    def decide(self, logits: Tensor) -> Tensor:
-        """What is explained by default: the predicted classes, or a regression's values."""
-        return logits if self.regression else logits.argmax(1)
-
-    def support(self, logits: Tensor, classes: Tensor) -> Tensor:
-        """Per instance, log p(class); for a regression, minus the squared change."""
-        if self.regression:
-            return -(logits - classes).square().sum(1)
-        return logits.log_softmax(1).gather(1, classes[:, None])[:, 0]
-
-    def log_odds(self, logits: Tensor, classes: Tensor) -> Tensor:
-        """Orders outputs as `support` does, but does not saturate."""
-        if self.regression:
-            return self.support(logits, classes)
-        others = logits.scatter(1, classes[:, None], -torch.inf).logsumexp(1)
-        return logits.gather(1, classes[:, None])[:, 0] - others
-
-    def margin(self, logits: Tensor, classes: Tensor) -> Tensor:
-        """The class's logit above the mean of the others; for a regression, its summed values."""
-        if self.regression:
-            return logits.sum(1)
-        own = logits.gather(1, classes[:, None])[:, 0]
-        return own - (logits.sum(1) - own) / (logits.size(1) - 1)
+    def require_edges(self, method: str) -> None:
+        if self.traits.no_edges:
+            raise UnsupportedError(
+                f"{method} is about edges. {self.traits.no_edges}"
+                + f" {BY_NODES}, and would work." * self.traits.drops_nodes
+            )
 
     def require_masks(self, method: str, meaning: str = "message") -> None:
+        self.require_edges(method)
         instead = "" if self.traits.no_deletion else f" {DELETING}, and would work."
         if self.traits.no_masks:
             raise UnsupportedError(
@@ -355,7 +340,11 @@ class Target:
                 f"deleting the edge. Use mask=message.{instead}"
             )
 
-    def require_deletion(self, method: str) -> None:
+    def require_deletion(self, method: str, level: str = "edges", drops: bool = True) -> None:
+        if level in ("features", "attributes"):
+            return
+        if level == "edges" or not self.drops(drops):
+            self.require_edges(method if level == "edges" else f"Where nodes stay, {method}")
         if self.traits.no_deletion:
             instead = (
                 "" if self.traits.no_masks else " GNNExplainer only masks them, and would work."
@@ -382,5 +371,5 @@ class Target:
                 if weight.dim() > 1 and torch.equal(weight, old):
                     nn.init.xavier_uniform_(weight)
         other.model.to(self.device)
-        other.fingerprint = _fingerprint(other.model, self.task)
+        other.fingerprint = _fingerprint(other)
         return other

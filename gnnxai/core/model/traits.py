@@ -13,6 +13,8 @@ class Traits:
     hops: int | None = None
     both_ways: bool = False
     reach: int = 0  # the hops of rows that a node's first layer needs; 0 if layers need all
+    no_edges: str | None = None  # the reason, if the model does not use the edges that it is given
+    idle: frozenset[int] = frozenset()  # the relations whose masks cannot reach the output
     no_masks: str | None = None  # the reason, if masks do not reach the model
     no_deletion: str | None = None  # the reason, if the model fails once edges are deleted
     weights_delete: bool = True
@@ -29,6 +31,7 @@ class Traits:
             unfused=self.unfused or other.unfused,
             reach=self.reach if self.reach == other.reach else 0,
             batchable=self.batchable and other.batchable,
+            no_edges=self.no_edges or other.no_edges,
             no_masks=self.no_masks or other.no_masks,
             no_deletion=self.no_deletion or other.no_deletion,
             weights_delete=self.weights_delete and other.weights_delete,

@@ -5,18 +5,33 @@ from torch import Tensor
 
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.model.target import Output, Target
+from gnnxai.core.model.target import BY_NODES, Output, Target
 from gnnxai.core.ops.segments import total
 from gnnxai.core.system.errors import UnsupportedError
 
 
-def float_features(instances: Instances, method: str, flat: bool = False) -> None:
+def float_features(target: Target, instances: Instances, method: str, flat: bool = False) -> None:
     x = instances.graph.store.node.get("x")
     if x is None or not x.is_floating_point() or (flat and x.dim() != 2):
-        raise UnsupportedError(
-            f"{method} needs node features `x` that are {'a matrix of ' if flat else ''}floats. "
-            "Methods that vary edges alone, such as GNNExplainer, would work."
+        deletes = not target.traits.no_deletion and (
+            target.traits.drops_nodes or not target.traits.no_edges
         )
+        raise UnsupportedError(
+            f"{method} needs node features `x` that are {'a matrix of ' if flat else ''}floats."
+            + f" {BY_NODES}, and would work." * deletes
+        )
+
+
+def reads_features(target: Target, instances: Instances, method: str) -> None:
+    """Refuse a model whose output has no gradient by `x`."""
+    float_features(target, instances, method)
+    graph = instances.graph.take(instances.ids.new_zeros(1))[0]
+    x = graph.attribute("x")
+    assert x is not None
+    with torch.enable_grad():
+        output = target.by_layers(graph, None, "message", {"x": x.clone().requires_grad_()})
+    if not output.logits.requires_grad:
+        raise UnsupportedError(f"{method} needs a model whose output has a gradient by `x`.")
 
 
 def node_features(graph: Graph) -> Tensor:
@@ -33,7 +48,7 @@ def node_features(graph: Graph) -> Tensor:
 def embeddings(target: Target, instances: Instances) -> Tensor:
     """All layers' node embeddings, side by side; the input features if the model shows none.
 
-    A node's instance is exact at its centre only, so its rows come from the whole graph.
+    An instance is exact at its centres only, so its rows come from the whole graph.
     """
 
     def read(part: Graph, output: Output) -> list[Tensor]:
@@ -70,9 +85,8 @@ def column_scale(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def hops_from_centre(graph: Graph, limit: int = 50) -> Tensor:
-    """Each node's distance to its centre, along edges in either direction; `limit` if far."""
-    assert graph.centre is not None
-    distance = torch.full_like(graph.batch, limit).index_fill_(0, graph.centre, 0)
+    """Each node's distance to a centre, along edges in either direction; `limit` if far."""
+    distance = torch.full_like(graph.batch, limit).masked_fill_(graph.central, 0)
     source, dest = torch.cat([graph.edge_index, graph.edge_index.flip(0)], dim=1)
     for hop in range(1, limit):
         reached = dest[(distance[source] == hop - 1) & (distance[dest] == limit)]

@@ -1,14 +1,18 @@
-"""What the gradient methods share: the input that stands for an edge, and the output explained."""
+"""What the gradient methods share: the input that they vary, and the output explained."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.graphs.items import Items, NodeItems
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.segments import maximum
 from gnnxai.core.scores import Doubt
 from gnnxai.core.system.errors import require_choice
+from gnnxai.explainers.shared.features import reads_features
 
 EDGE_INPUTS = ("auto", "features", "weights")
 
@@ -35,45 +39,78 @@ def explained_output(target: Target, logits: Tensor, classes: Tensor) -> Tensor:
     return logits.sum(1) if target.regression else target.support(logits.double(), classes)
 
 
-def logits_at(target: Target, graph: Graph, at: Tensor, features: bool, meaning: str) -> Tensor:
-    """The output with these values as the edges' features, or as their weights."""
-    if features:
-        return target.bind(graph)(replaced={"edge_attr": at}).logits
-    return target.bind(graph, meaning)(at).logits
+class Input(NamedTuple):
+    """What a gradient is taken by: an attribute, or with None a weight per edge."""
+
+    name: str | None
+    meaning: str = "message"
+
+    @staticmethod
+    def of(
+        target: Target, instances: Instances, level: str, choice: str, meaning: str = "message"
+    ) -> "Input":
+        if level != "edges":
+            return Input("x")
+        return Input(
+            "edge_attr" if uses_edge_features(target, instances, choice) else None, meaning
+        )
+
+    def check(self, target: Target, instances: Instances, method: str) -> None:
+        if self.name is None:
+            target.require_masks(method, self.meaning)
+        elif self.name == "x":
+            reads_features(target, instances, method)
+
+    def values(self, graph: Graph) -> Tensor:
+        values = None if self.name is None else graph.attribute(self.name)
+        return torch.ones(graph.num_edges, device=graph.device) if values is None else values
+
+    def scaled(self, instances: Instances, factors: Tensor) -> Tensor:
+        """The values, with those of each instance's candidates times its factor."""
+        graph, values = instances.graph, self.values(instances.graph)
+        if self.name == "x":
+            scale = torch.where(instances.candidate_nodes, factors[graph.batch], 1)
+        else:
+            scale = instances.to_edges(factors[instances.unit_owner])
+        return values * scale.view(-1, *[1] * (values.dim() - 1)).to(values.dtype)
+
+    def logits(self, target: Target, graph: Graph, at: Tensor) -> Tensor:
+        if self.name is None:
+            return target.bind(graph, self.meaning)(at).logits
+        return target.bind(graph)(replaced={self.name: at}).logits
+
+    @torch.enable_grad()
+    def gradient(self, target: Target, graph: Graph, classes: Tensor, at: Tensor) -> Tensor:
+        """`[rows, width]`, at the values `at`."""
+        at = at.clone().requires_grad_()
+        output = explained_output(target, self.logits(target, graph, at), classes)
+        (gradient,) = torch.autograd.grad(output.sum(), at)
+        return gradient.flatten(1) if gradient.dim() > 1 else gradient[:, None]
 
 
-@torch.enable_grad()
-def edge_gradient(
-    target: Target, graph: Graph, classes: Tensor, at: Tensor, features: bool, meaning: str
-) -> Tensor:
-    """`[edges, width]`: the gradient by edge features or by edge weights, at the values `at`."""
-    at = at.clone().requires_grad_()
-    logits = logits_at(target, graph, at, features, meaning)
-    (gradient,) = torch.autograd.grad(explained_output(target, logits, classes).sum(), at)
-    return gradient.flatten(1) if gradient.dim() > 1 else gradient[:, None]
-
-
-def edge_values(graph: Graph, features: bool) -> Tensor:
-    values = graph.attribute("edge_attr") if features else None
-    return torch.ones(graph.num_edges, device=graph.device) if values is None else values
+def summed(items: Items, values: Tensor) -> Tensor:
+    """`[rows, width]` of the input, summed within each item."""
+    return items.summed(values) if isinstance(items, NodeItems) else items.to_units(values.sum(1))
 
 
 def faint(
-    target: Target, instances: Instances, classes: Tensor, sizes: Tensor
+    target: Target, graph: Graph, items: Items, classes: Tensor, sizes: Tensor
 ) -> dict[Doubt, Tensor]:
     """Where gradients of these per-unit sizes are no more than the rounding of the logits."""
-    logits = target.predict(instances.graph).double()
+    logits = target.predict(graph).double()
     floor = 2e-7 * logits.nan_to_num(0, 0, 0).abs().amax(1).clamp(min=1)
     if not target.regression:  # log p moves by 1 − p times as much as the log-odds
         floor = floor * (-target.log_odds(logits, classes)).sigmoid()
-    return {Doubt.FAINT: (maximum(sizes, instances.unit_owner, len(instances)) <= floor)[None]}
+    return {Doubt.FAINT: (maximum(sizes, items.unit_owner, len(items)) <= floor)[None]}
 
 
-def settled(values: Tensor, instances: Instances) -> Tensor:
+def settled(values: Tensor, instances: Items) -> Tensor:
     """`[units]` with each instance's values that differ only by rounding made equal.
 
-    Symmetric edges then tie on every device, and the hash orders them.
+    Symmetric edges and nodes then tie on every device, and the hash orders them.
     """
+    if isinstance(instances, NodeItems) and instances.level != "nodes":
+        return values
     order = values.argsort(stable=True)
     order = order[instances.unit_owner[order].argsort(stable=True)]
     rising, place = values[order], torch.arange(len(order), device=order.device)

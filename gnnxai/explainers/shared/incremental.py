@@ -103,7 +103,8 @@ def local_reach(target: Target, instances: Instances, drop_isolated: bool) -> in
     hops = target.traits.hops
     if target.task != "graph" or not target.traits.batchable or not hops or not instances.num_units:
         return None
-    if instances.graph.store.points_at:  # a crop would cut away what an index attribute names
+    # A crop would cut away what an index attribute names, or all nodes of a type.
+    if instances.graph.store.points_at or instances.graph.store.types:
         return None
     sizes = instances.unit_ptr.diff()
     order = sizes.argsort(stable=True)[int((sizes == 0).sum()) :]

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from gnnxai.core.explainer import Aligner, tile
 from gnnxai.core.graphs.instances import Instances
-from gnnxai.core.model.target import Target
+from gnnxai.core.graphs.items import NodeItems, items_of
+from gnnxai.core.model.target import Output, Target
 from gnnxai.core.ops.segments import total
 from gnnxai.explainers.shared.descent import Descent
 from gnnxai.explainers.shared.mask_learning import MaskLearner
@@ -44,8 +45,13 @@ class Objective:
             wants = cast(Any, method.align).scope
         elif method.align:
             self.align, wants = method.align.bind(target, self.instances, self.classes), "nodes"
-        self.bound = target.bind(instances.graph, meaning, wants, instances.unit)
-        self.heard = torch.zeros(runs, instances.num_units, device=instances.device)
+        # What the mask is over. The sparsity rules read no more of it than of instances' units.
+        self.items: Any = items_of(self.instances, method.scored_level)
+        if isinstance(self.items, NodeItems):
+            self.bound, replaces = target.bind(self.instances.graph, wants=wants), True
+        else:
+            self.bound = target.bind(instances.graph, meaning, wants, instances.unit)
+        self.heard = torch.zeros(runs, self.items.num_units // runs, device=instances.device)
         self.original = None
         if "l1" in method.loss:
             self.original = tile(self._compared(target.predict(instances.graph)), runs)
@@ -59,7 +65,7 @@ class Objective:
         """`[runs, instances]`: whether the model's gradient stayed below what Adam follows."""
         if self.descent is not None:
             return torch.from_numpy(self.descent.heard) < 1e-18
-        summed = total(self.heard.flatten(), self.instances.unit_owner, len(self.instances))
+        summed = total(self.heard.flatten(), self.items.unit_owner, len(self.items))
         return summed.view(len(self.heard), -1) < 1e-18
 
     def gradient(self, logits: Tensor, step: int) -> Tensor:
@@ -71,6 +77,11 @@ class Objective:
     def _hear(self, gradient: Tensor) -> None:
         self.heard.addcmul_(gradient, gradient)
 
+    def _output(self, mask: Tensor, replaced: Mapping[str, Tensor] | None = None) -> Output:
+        if isinstance(self.items, NodeItems):
+            return self.bound(replaced={"x": self.items.masked(mask.flatten())})
+        return self.bound(mask, replaced)
+
     def _compared(self, logits: Tensor) -> Tensor:
         return logits if self.target.regression else logits.log_softmax(1)
 
@@ -78,14 +89,14 @@ class Objective:
         self, logits: Tensor, step: int, replaced: Mapping[str, Tensor] | None = None
     ) -> Tensor:
         method = self.method
-        mask, loss = self.rule.mask(logits.reshape(-1), self.instances, step)
+        mask, loss = self.rule.mask(logits.reshape(-1), self.items, step)
         mask = mask.view_as(self.heard)  # its gradient is the model's without the penalty's
         mask.register_hook(self._hear)
         if self.rule.removes(step) and not self.target.regression:
-            rest = self.bound(1 - mask)
+            rest = self._output(1 - mask)
             error = F.softplus(self.target.log_odds(rest.logits, self.classes))  # −log(1 − p)
             return method.loss_weight * error.sum()
-        output = self.bound(mask, replaced)
+        output = self._output(mask, replaced)
         errors = []
         if self.original is not None:
             errors.append((self._compared(output.logits) - self.original).abs().sum())

@@ -1,0 +1,1 @@
+"""An explanation as a frame, a graph, a PyG object or a picture. `Explanation` documents each."""
