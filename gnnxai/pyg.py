@@ -48,7 +48,7 @@ def _member(data: Any, batch: Any, row: int) -> tuple[Data | HeteroData, Places]
     places = {kind: (each == row).nonzero()[:, 0] for kind, each in batches.items()}
     graph, edges = data.subgraph(places if typed else places[None]), {}
     for kind, ends in (data.edge_index_dict if typed else {None: data.edge_index}).items():
-        sides = kind[::2] if typed else (None, None)
+        sides = (None, None) if kind is None else kind[::2]
         first, second = (batches[side][end] for side, end in zip(sides, ends, strict=True))
         if len(across := (first != second).nonzero()):
             raise DataError(f"By `batch`, edge {int(across[0])} joins two graphs.")
@@ -96,8 +96,8 @@ class ToPyG(ExplainerAlgorithm):
         both = getattr(method, "feature_mask", False) and {*levels} <= {"edges", "features"}
         if both or not hasattr(method, "levels") or "level" not in (f.name for f in fields(method)):
             return [(method, levels)]
-        plain = {"feature_mask": False} if hasattr(method, "feature_mask") else {}
-        return [(replace(method, level=level, **plain), [level]) for level in levels]  # type: ignore[call-arg]
+        plain: dict[str, Any] = {"feature_mask": False} if hasattr(method, "feature_mask") else {}
+        return [(replace(method, **plain | {"level": level}), [level]) for level in levels]
 
     def supports(self) -> bool:
         return bool(self._runs())

@@ -17,8 +17,8 @@ import gnnxai
 from gnnxai import pyg
 from gnnxai.cli import CONF, compose
 from gnnxai.core.graphs import instances as instances_module
-from gnnxai.core.prepare import cut_truth
 from gnnxai.core.running import run
+from gnnxai.core.subjects import cut_truth
 from gnnxai.core.system.errors import UnsupportedError
 from gnnxai.models.base import Shape
 from gnnxai.runner.sections import build, locate

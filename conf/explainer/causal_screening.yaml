@@ -7,3 +7,4 @@ candidates: null # try only this many a step, which is approximate
 threshold: 0.01
 max_edges: 500
 reuse: true
+level: edges # or nodes, features, attributes

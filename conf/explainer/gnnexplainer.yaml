@@ -7,3 +7,4 @@ mask: ${oc.select:preset.mask,auto} # message or weight
 loss: ce # or l1, l1+ce
 loss_weight: 1.0
 feature_mask: false
+level: edges # or nodes, features, attributes

@@ -4,3 +4,4 @@ algorithm:
   _target_: torch_geometric.explain.GNNExplainer
   epochs: 100
 node_mask_type: null
+edge_mask_type: object

@@ -52,7 +52,7 @@ class Explanation:
     type.
 
     Attributes:
-        instances: What was explained. `instances.ids` has each node, or each graph's or link's place.
+        instances: What was explained. `instances.ids` has each node, or a graph's or link's place.
         raw: The explainer's own scores, with one column for both directions of a tied edge.
         classes: `[instances]`, the explained classes; for a regression, the model's outputs.
         seeds: The seed of each row of scores.
@@ -219,7 +219,7 @@ class Explanation:
     @property
     @_by_parts
     def attribute_scores(self) -> Tensor | None:
-        """`[seeds, nodes, columns of x]`, or None. A type with fewer columns has zeros after them."""
+        """`[seeds, nodes, columns of x]`, or None. A type with fewer columns ends in zeros."""
         return self._per_node(self.raw.attributes)
 
     @property
@@ -316,7 +316,7 @@ class Explanation:
             path: Where to save the picture, if anywhere.
             ax: The axes to draw on. By default those of a new figure.
             top_k: Colour only so many edges or nodes, or show so many features.
-            level: By default the result's. "features" gives a bar chart, and "attributes" the nodes.
+            level: By default the result's. "features" gives bars, and "attributes" the nodes.
         """
         return pictures.plot(self._single("plot").at(level), path, ax, top_k)
 

@@ -26,7 +26,7 @@ from gnnxai.core.model.checks import (
 )
 from gnnxai.core.model.target import Target
 from gnnxai.core.model.tolerance import FAILURES, UNCHANGED, close
-from gnnxai.core.subjects import Subjects
+from gnnxai.core.subjects import Subjects, without_pairs
 from gnnxai.core.system.devices import in_range
 from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError, listed, log, require
 
@@ -69,15 +69,6 @@ def _with_edge_index(data: Any) -> Any:
     data = copy.copy(data)
     data.edge_index = edges.flip(0)
     del data.adj_t
-    return data
-
-
-def _without_pairs(data: Data | HeteroData) -> Data | HeteroData:
-    """Less the pairs and labels of a link split, which belong to no node or edge."""
-    data = copy.copy(data)
-    for store in data.stores:
-        for key in [key for key in store if "edge_label" in key]:
-            del store[key]
     return data
 
 
@@ -132,8 +123,8 @@ def _own_messages(target: Target, graph: Graph, ids: list[int]) -> Target:
     ].tolist():
         return _warned(
             target,
-            f"The explained link is itself an edge of the graph for {listed(hit)}. It stays one, so "
-            "the model sees what it is asked about.",
+            f"The explained link is itself an edge of the graph for {listed(hit)}. It stays one, "
+            "so the model sees what it is asked about.",
         )
     return target
 
@@ -232,7 +223,7 @@ def prepare(
         else:
             require(len(graphs) == 1, f"A {task} task takes one graph; got {len(graphs)}.")
             asked, data = Subjects.of(task, graphs[0], subjects), graphs[0]
-            data = _without_pairs(data) if task == "link" and hasattr(data, "stores") else data
+            data = without_pairs(data) if task == "link" and hasattr(data, "stores") else data
             whole = collate(
                 [data], directed, target.device, None, target.signature.taken, asked.about
             )

@@ -58,7 +58,7 @@ class Scores:
         features: `[seeds, instances, features]`.
         feature_effects: In the shape of `features`.
         node_effects: In the shape of `nodes`.
-        doubts: Per reason that only the method can tell, `[seeds, instances]`. They become warnings.
+        doubts: Per reason that only the method can tell, `[seeds, instances]`. Each is a warning.
         attributes: `[seeds, nodes, columns of x]`.
         attribute_effects: In the shape of `attributes`.
         level: What the method ranks, and metrics judge: "edges", "nodes", "features" or
@@ -79,7 +79,7 @@ class Scores:
 
     @staticmethod
     def of(items: Items, values: Tensor, effects: Tensor | None = None) -> "Scores":
-        """From `[seeds, items]`. Nodes and features sum their attributes, and edges average ends."""
+        """From `[seeds, items]`. Nodes and features sum attributes, and edges average ends."""
         if isinstance(items, Instances):
             return Scores(values, effects)
         part, level = items.instances, items.level

@@ -1,5 +1,6 @@
 """What a user asks about: nodes or links of one graph, and the truth about them."""
 
+import copy
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,6 +22,15 @@ def as_integers(name: str, values: Any) -> list[int]:
     if values and all(hasattr(v, "__index__") and not isinstance(v, bool) for v in values):
         return [operator.index(value) for value in values]
     raise GnnxaiError(f"{name} must be one or more whole numbers; got {values[:5]}.")
+
+
+def without_pairs(data: Data | HeteroData) -> Data | HeteroData:
+    """Less the pairs and labels of a link split, which belong to no node or edge."""
+    data = copy.copy(data)
+    for store in data.stores:
+        for key in [key for key in store if "edge_label" in key]:
+            del store[key]
+    return data
 
 
 class Subjects(NamedTuple):

@@ -5,48 +5,69 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from gnnxai.core.system.errors import DataError, require, require_count
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Graphs with labels `y`. An instance is a graph, or a node of the only graph.
+    """Graphs with labels `y`. An instance is a graph, or a node or link of the only graph.
 
     Args:
-        task: "graph" or "node".
-        graphs: PyG `Data` objects with `x`, `edge_index` and `y`.
-        classes: The name of each class.
+        task: "graph", "node" or "link".
+        graphs: PyG `Data` objects with `x`, `edge_index` and `y`, or one `HeteroData`. For links,
+            `edge_label_index` has the pairs and `edge_label` their labels.
+        classes: The name of each class; none where the labels are values to predict.
         split: The instances of "train", "val" and "test".
         motif: The instances that have a ground truth.
         truth: From an instance, a boolean `[edges]` mask over its graph's edges.
         warnings: What a run on this data should say.
+        about: In a typed graph, the type of nodes or the relation that has the labels.
     """
 
     task: str
-    graphs: Sequence[Data]
+    graphs: Sequence[Data | HeteroData]
     classes: Sequence[str]
     split: dict[str, list[int]]
     motif: list[int] = field(default_factory=list)
     truth: Callable[[int], Tensor] | None = None
     warnings: Sequence[str] = ()
+    about: str | tuple[str, str, str] | None = None
 
     def __len__(self) -> int:
-        return len(self.graphs) if self.task == "graph" else self.graphs[0].num_nodes
+        return len(self.graphs) if self.task == "graph" else len(self.labels)
+
+    @property
+    def _labelled(self) -> Any:
+        return self.graphs[0] if self.about is None else self.graphs[0][self.about]
+
+    @cached_property
+    def labels(self) -> Tensor:
+        """One for each instance."""
+        if self.task == "graph":
+            return torch.cat([graph.y for graph in self.graphs])
+        return self._labelled.y if self.task == "node" else self._labelled.edge_label
+
+    def subjects(self, ids: Sequence[int]) -> Any:
+        """These nodes or links, as `gnnxai.explain` takes them."""
+        asked = ids if self.task == "node" else self._labelled.edge_label_index[:, ids]
+        return asked if self.about is None else (self.about, asked)
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the content, so that caches follow the data and not its name."""
         digest = hashlib.sha256(repr((self.task, self.split, self.motif)).encode())
-        for graph in self.graphs:
-            for key, value in sorted(graph.to_dict().items()):
+        digest.update(repr(self.about).encode() if self.about else b"")
+        for store in (store for graph in self.graphs for store in graph.stores):
+            for key, value in sorted(store.items()):
                 if isinstance(value, Tensor):
-                    digest.update(f"{key}{tuple(value.shape)}".encode())
+                    digest.update(f"{store._key or ''}{key}{tuple(value.shape)}".encode())
                     digest.update(value.contiguous().numpy().reshape(-1).data)
         return digest.hexdigest()[:20]
 

@@ -68,7 +68,8 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
         formula = elements, elements, bonds, np.array([found[node] for node in picture.nodes])
     elements, labels, bonds, place = formula
     if discs := picture.discs():
-        ax.scatter(*place.T, s=170 + 230 * discs[1], c=discs[0], lw=0, zorder=2.1, gid="scores")
+        colours, sizes = discs[0], 170 + 230 * discs[1]
+        ax.scatter(place[:, 0], place[:, 1], sizes, colours, lw=0, zorder=2.1, gid="scores")
     for stroke in () if picture.scores is None else picture.strokes(merge=True):
         ends = place[[stroke.source, stroke.dest]]
         ax.plot(*ends.T, color=stroke.colour, lw=2.5 + 1.3 * stroke.width, solid_capstyle="round")

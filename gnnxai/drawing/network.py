@@ -40,7 +40,8 @@ def _draw_nodes(picture: Picture, points: np.ndarray, crowded: bool, ax: Axes) -
         style: dict[str, Any] = {"marker": shape, "edgecolors": INK, "lw": 0.6}
         size = size * (2.5 + 4 * discs[1]) if discs else size
         ax.scatter(
-            *points[own].T,
+            points[own, 0],
+            points[own, 1],
             s=size[own],
             c=discs[0][own] if discs else colour,
             zorder=3,
@@ -102,7 +103,7 @@ def draw_network(picture: Picture, ax: Axes) -> None:
         if len(ends) == 2:
             ax.plot(*ends.T, ":", color=MARK, lw=1.5, zorder=2.5)
         label = "explained node" if len(ends) == 1 else "explained link"
-        ring = {"s": 330, "facecolors": "none", "edgecolors": MARK, "lw": 2}
-        ax.scatter(*ends.T, **ring, zorder=4, label=label, gid="centres")  # type: ignore[arg-type]
+        look = {"s": 330, "facecolors": "none", "edgecolors": MARK, "lw": 2}
+        ax.scatter(*ends.T, **look, zorder=4, label=label, gid="centres")  # type: ignore[arg-type]
     ax.margins(0.08)
     ax.set_aspect("equal", adjustable="datalim")

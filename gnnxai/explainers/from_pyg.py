@@ -123,7 +123,7 @@ class FromPyG(Explainer):
     def _run(self, target: Target, parts: list[Instances], classes: Tensor, seed: int) -> Scores:
         model = _Adapter(target)
 
-        def arguments(explainer: pyg.Explainer, i: int) -> dict[str, object]:
+        def arguments(explainer: pyg.Explainer, i: int) -> dict[str, Any]:
             model.graph = graph = parts[i].graph
             index = int(graph.centre) if graph.task == "node" and graph.centre is not None else None
             rows = 1 if index is None else graph.num_nodes

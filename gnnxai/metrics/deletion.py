@@ -1,4 +1,4 @@
-"""How much of a prediction survives when edges or nodes are really deleted, or features are zero."""
+"""How much of a prediction survives when edges or nodes are deleted, or features are zero."""
 
 from collections.abc import Callable
 

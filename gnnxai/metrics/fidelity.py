@@ -19,9 +19,10 @@ from gnnxai.metrics.deletion import retained
 class Fidelity(Metric):
     """The share of predictions that survive deleting, or keeping only, the top edges.
 
-    All nodes stay, unless they are what is ranked. Gives `fidelity_removal` and `fidelity_insertion` as
-    `[seeds, instances, top + 1]`. `fidelity`, as `[seeds, instances]`, sums both up: the predicted
-    class's probability with only the top k, less that without them, averaged over k from 1.
+    All nodes stay, unless they are what is ranked. Gives `fidelity_removal` and
+    `fidelity_insertion` as `[seeds, instances, top + 1]`. `fidelity`, as `[seeds, instances]`, sums
+    both up: the predicted class's probability with only the top k, less that without them, averaged
+    over k from 1.
 
     Args:
         top: The curves run from 0 to so many edges.

@@ -67,9 +67,9 @@ def _methods(record: Record) -> dict[str, dict[str, Any]]:
 
 
 def run_table(record: Record) -> Table:
-    config = record["config"]
+    config, measure = record["config"], record["target"].get("measure", "accuracy")
     title = (
-        f"{name_of(config['dataset'])}, {name_of(config['model'])} (test accuracy "
+        f"{name_of(config['dataset'])}, {name_of(config['model'])} (test {measure} "
         f"{record['target']['accuracy']['test']:.3f}): {record['instances']} instances, "
         f"mean ± std over {len(config['seeds'])} seed(s)"
     )
@@ -106,7 +106,8 @@ def write_figures(record: Record, result: Explanation, folder: Path) -> list[Pat
         one = result[position]
         paths.append(folder / "drawings" / f"instance_{int(one.instances.ids)}.png")
         figure = one.plot()
-        name = record["dataset"]["classes"][int(one.classes)]
+        classes = record["dataset"]["classes"]
+        name = classes[int(one.classes)] if classes else f"{float(one.classes):.3g}"
         title = f"{method_label(record)}\ninstance {int(one.instances.ids)}, predicted: {name}"
         figure.axes[0].set_title(title, fontsize=10, parse_math=False)
         style.save(figure, paths[-1].with_suffix(""), ["png"])

@@ -30,7 +30,7 @@ class Bench:
     @staticmethod
     def of(dataset: Dataset, target: Target, key: str, ids: list[int], job: Job) -> "Bench":
         target, instances = instances_of(dataset, target, ids, job)
-        return Bench(target, key, instances, truth_of(dataset, instances))
+        return Bench(target, key, instances, truth_of(dataset, instances, job.level))
 
     def explain(self, job: Job) -> tuple[Explanation, str]:
         """The result, and its key."""
@@ -40,7 +40,7 @@ class Bench:
         def compute() -> Bundle:
             result = run(self.target, self.instances, explainer, seeds, quiet=True)
             meta: dict[str, Any] = {"warnings": list(result.warnings), "seconds": result.seconds}
-            meta["backend"] = result.backend
+            meta |= {"backend": result.backend, "level": result.level}
             return meta, {**result.raw.tensors(), "classes": result.classes}
 
         key = key_of(
@@ -55,7 +55,7 @@ class Bench:
         classes = tensors.pop("classes")
         return Explanation(
             self.instances,
-            Scores(**tensors, doubts={}),
+            Scores(**tensors, doubts={}, level=meta["level"]),
             classes,
             seeds,
             type(explainer).__name__,
@@ -65,6 +65,7 @@ class Bench:
             meta["seconds"],
             model=self.target.fingerprint,
             backend=meta["backend"],
+            keywords=self.target.signature.keywords,
         ), key
 
     def score(self, job: Job, result: Explanation, scores_key: str) -> Bundle:

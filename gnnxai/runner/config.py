@@ -207,6 +207,12 @@ class Job:
         require(isinstance(explainer, Explainer), f"{explainer!r} must subclass gnnxai.Explainer.")
         return explainer
 
+    @property
+    def level(self) -> str:
+        """What the explainer ranks. No setting that is searched changes it."""
+        first = {key: s[0] if isinstance(s, list) else s["low"] for key, s in self.searched.items()}
+        return self.changed(first).build_explainer().scored_level
+
     def build_metrics(self) -> dict[str, Metric]:
         return {name: build(section) for name, section in self.metric.items()}
 

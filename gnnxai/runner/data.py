@@ -14,7 +14,8 @@ from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
-from gnnxai.core.prepare import cut_truth, prepare
+from gnnxai.core.prepare import prepare
+from gnnxai.core.subjects import cut_truth
 from gnnxai.core.system.errors import require
 from gnnxai.datasets.base import Dataset
 from gnnxai.runner.config import Job
@@ -93,7 +94,8 @@ def select(dataset: Dataset, job: Job, tunes: bool) -> Chosen:
 def content_of(dataset: Dataset) -> str:
     """A hash of everything but the truth. `fingerprint` covers only what training reads."""
     plain = str | int | float | list
-    rest = [{k: v for k, v in g.to_dict().items() if isinstance(v, plain)} for g in dataset.graphs]
+    stores = (store for graph in dataset.graphs for store in graph.stores)
+    rest = [{k: v for k, v in store.items() if isinstance(v, plain)} for store in stores]
     return digest(dataset.fingerprint, list(dataset.classes), list(dataset.warnings), rest)
 
 
@@ -115,19 +117,37 @@ def _population(dataset: Dataset, device: torch.device, taken: frozenset[str] | 
     return collate(graphs, True, device, taken=taken).graph
 
 
+def prepared(
+    dataset: Dataset, target: Target, ids: list[int], directed: bool = False
+) -> tuple[Target, Instances]:
+    """The target as checked on these instances, and the instances."""
+    if dataset.task == "graph":
+        return prepare(target, [dataset.graphs[i] for i in ids], None, directed, ids)
+    return prepare(target, dataset.graphs, dataset.subjects(ids), directed, ids)
+
+
 def instances_of(
     dataset: Dataset, target: Target, ids: list[int], job: Job
 ) -> tuple[Target, Instances]:
-    """The target as checked on these instances, and the instances."""
-    directed = job.directed is True
-    if dataset.task == "node":
-        return prepare(target, dataset.graphs, ids, directed)
-    target, instances = prepare(target, [dataset.graphs[i] for i in ids], None, directed, ids)
+    """`prepared`, with training graphs as the wider data."""
+    target, instances = prepared(dataset, target, ids, job.directed is True)
+    if dataset.task != "graph":
+        return target, instances
     population = _population(dataset, target.device, target.signature.taken)
     return target, replace(instances, population=replace(population))
 
 
-def truth_of(dataset: Dataset, instances: Instances) -> Tensor | None:
-    if dataset.truth is None:
+def has_truth(dataset: Dataset, level: str) -> bool:
+    return dataset.truth is not None and level in ("edges", "nodes")
+
+
+def truth_of(dataset: Dataset, instances: Instances, level: str = "edges") -> Tensor | None:
+    """The data set's true edges, or the nodes that they touch."""
+    if dataset.truth is None or not has_truth(dataset, level):
         return None
-    return cut_truth(instances, [dataset.truth(i) for i in instances.ids.tolist()])
+    truth = cut_truth(instances, [dataset.truth(i) for i in instances.ids.tolist()])
+    if level == "edges":
+        return truth
+    edges = torch.zeros_like(instances.unit, dtype=torch.bool)
+    edges[instances.candidates] = truth
+    return instances.graph.touched(edges)[instances.candidate_nodes]

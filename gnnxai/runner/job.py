@@ -17,7 +17,7 @@ from gnnxai.datasets.base import Dataset
 from gnnxai.runner import targets
 from gnnxai.runner.bench import Bench
 from gnnxai.runner.config import Job
-from gnnxai.runner.data import Chosen, Loader, data_key, instances_of, loader, select
+from gnnxai.runner.data import Chosen, Loader, data_key, has_truth, instances_of, loader, select
 from gnnxai.runner.record import RECORD, SCORES, VALUES, Record, provenance, write_record
 from gnnxai.runner.sections import build
 from gnnxai.runner.tuning import grid, tune
@@ -34,9 +34,9 @@ def _preflight(job: Job, load: Loader) -> Chosen:
         like.changed(values).build_explainer()
     dataset = load(job)
     for metric in metrics.values():
-        metric.check(dataset.truth is not None, regression=False)
+        metric.check(has_truth(dataset, job.level), regression=not dataset.classes)
     if job.searched and job.tune.by == "auroc":
-        require(load(like).truth is not None, "tune.by=auroc needs ground truth.")
+        require(has_truth(load(like), job.level), "tune.by=auroc needs ground truth.")
     chosen = select(dataset, job, tunes=bool(job.searched))
     if not entry("targets", targets.target_key(dataset, job)).exists():
         stand_in, instances = instances_of(
@@ -55,7 +55,7 @@ def _statistics(dataset: Dataset) -> dict[str, Any]:
         "classes": list(dataset.classes),
         "mean_nodes": sum(graph.num_nodes for graph in dataset.graphs) / count,
         "mean_directed_edges": sum(graph.num_edges for graph in dataset.graphs) / count,
-        "features": dataset.graphs[0].x[0].numel(),
+        "features": sum(s.x[0].numel() for s in dataset.graphs[0].node_stores if "x" in s),
         "with_ground_truth": len(dataset.motif),
         "warnings": list(dataset.warnings),
     }
@@ -64,7 +64,10 @@ def _statistics(dataset: Dataset) -> dict[str, Any]:
 def _baselines(job: Job, bench: Bench) -> dict[str, Any]:
     found = {}
     for name in job.baselines:
+        if name == "prior" and job.level != "edges":
+            continue
         section = {"name": name, "_target_": BASELINES[name]}
+        section |= {} if job.level == "edges" else {"level": job.level}
         plain = replace(
             job, explainer=section, align={"name": "none"}, sparsity={"name": "penalty"}
         )
@@ -95,7 +98,8 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
     weak = job.floor is not None and accuracy < job.floor
     if weak:
         warnings += _warned(
-            f"The target's test accuracy, {accuracy:.3f}, is below its floor of {job.floor}."
+            f"The target's test {info.get('measure', 'accuracy')}, {accuracy:.3f}, is below its "
+            f"floor of {job.floor}."
         )
     elsewhere = {c: targets.accuracy_on(target, load(job.overridden([c]))) for c in job.test_on}
 

@@ -87,7 +87,7 @@ def tune(given: Job, load: Loader) -> dict[str, Any]:
 
     def compute() -> Bundle:
         target, instances = instances_of(dataset, model.target, ids, job)
-        truth = None if job.tune.by == "fidelity" else truth_of(dataset, instances)
+        truth = None if job.tune.by == "fidelity" else truth_of(dataset, instances, job.level)
         by = "auroc" if truth is not None and truth.any() else "fidelity"
         require(job.tune.by in (AUTO, by), "tune.by=auroc needs ground truth.")
         log.info("Tuning %s by %s on %d instances.", ", ".join(trials[0]), by, len(ids))

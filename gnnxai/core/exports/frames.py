@@ -20,7 +20,7 @@ def features(result: "Explanation") -> list[tuple[str | None, str | int]]:
     """Each feature's type of nodes, and its name from `feature_names` or else its column."""
     store = result.instances.graph.store
     given = store.notes[int(result.instances.graph.graph_rows[0])].get("feature_names")
-    named = {None: given} if store.types is None else given or {}
+    named: dict[Any, Any] = {None: given} if store.types is None else given or {}
     kinds = (None,) if store.types is None else store.types.nodes
     return [
         (kind, name)
@@ -47,11 +47,14 @@ def _names(result: "Explanation") -> dict[str, Any]:
         typed = batch.graph.store.types
         return {"node_type": typed and _picked(kinds, number), "feature": _picked(names, number)}
     node, column = items.free[batch.candidate_nodes].nonzero().T
-    named = {"node_type": _picked(result.node_types, node), "node_id": result.node_ids[node]}
+    named: dict[str, Any] = {
+        "node_type": _picked(result.node_types, node),
+        "node_id": result.node_ids[node],
+    }
     if items.level == "nodes":
         return named
-    types = batch.graph.node_types[batch.candidate_nodes][node]
-    return named | {"feature": _picked(names, batch.graph.store.feature_numbers[types, column])}
+    numbers = batch.graph.node_types[batch.candidate_nodes][node]
+    return named | {"feature": _picked(names, batch.graph.store.feature_numbers[numbers, column])}
 
 
 def to_frame(result: "Explanation") -> "pd.DataFrame":
@@ -94,7 +97,8 @@ def to_networkx(result: "Explanation") -> "nx.DiGraph":
         graph.graph["centre"] = centres if len(centres) > 1 else centres[0]
     scores, relations = result.scores.cpu().numpy().T, result.edge_types
     for number, (pair, edge_id) in enumerate(zip(pairs, result.edge_ids.tolist(), strict=True)):
-        about = {"score": float(scores[number].mean()), "std": float(scores[number].std())}
+        about: dict[str, Any] = {"edge_id": edge_id}
+        about |= {"score": float(scores[number].mean()), "std": float(scores[number].std())}
         about |= {"edge_type": relations[number]} if relations else {}
-        graph.add_edge(*pair, edge_id=edge_id, **about)
+        graph.add_edge(*pair, **about)
     return graph

@@ -47,8 +47,8 @@ def plot(
         names = [
             f"{f'{k}: ' * bool(k)}{'feature ' * isinstance(n, int)}{n}" for k, n in features(result)
         ]
-        scores = result.raw.ranked(result.items).cpu().numpy()
-        return draw_bars(names, scores, top_k or 15, title, ax, path)
+        heights = result.raw.ranked(result.items).cpu().numpy()
+        return draw_bars(names, heights, top_k or 15, title, ax, path)
     result = result.at("nodes" if result.level == "attributes" else None)
     batch, graph, by_nodes = result.instances, result.instances.graph, result.level == "nodes"
     k = min(6, max(1, result.items.num_units // 4)) if top_k is None else top_k

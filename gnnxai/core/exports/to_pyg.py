@@ -24,23 +24,19 @@ def _scattered(count: int, ids: Tensor, values: Tensor) -> Tensor:
 def _node_masks(result: "Explanation", counts: list[int]) -> list[Tensor | None]:
     """Per type of nodes, the mask at the result's level, or else its finest."""
     batch, raw = result.instances, result.raw
-    offered = [level for level in ("attributes", "nodes", "features") if level in raw.levels]
-    level, widths = (
-        [result.level, *offered][result.level == "edges" :][:1],
-        batch.graph.store.feature_widths,
-    )
-    if not level:
+    widths = batch.graph.store.feature_widths
+    offered = (level for level in ("attributes", "nodes", "features") if level in raw.levels)
+    level = next(offered, None) if result.level == "edges" else result.level
+    if level is None:
         return [None] * len(counts)
-    if level == ["features"]:
-        assert raw.features is not None
-        return [m if m.numel() else None for m in raw.features.mean(0).float().split(widths, 1)]
-    values = getattr(raw, level[0]).mean(0).float()[batch.candidate_nodes]
-    types, masks = batch.graph.node_types[batch.candidate_nodes], []
+    values = getattr(raw, level).mean(0).float()
+    if level == "features":
+        return [mask if mask.numel() else None for mask in values.split(widths, 1)]
+    values, masks = values[batch.candidate_nodes], []
     for number, (count, width) in enumerate(zip(counts, widths, strict=True)):
-        own = (
-            values[types == number, None] if level == ["nodes"] else values[types == number, :width]
-        )
-        masks.append(_scattered(count, result.node_ids[types == number], own))
+        own = batch.graph.node_types[batch.candidate_nodes] == number
+        rows = values[own, None] if level == "nodes" else values[own, :width]
+        masks.append(_scattered(count, result.node_ids[own], rows))
     return [mask if mask.size(1) else None for mask in masks]
 
 

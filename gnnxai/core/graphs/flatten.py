@@ -100,11 +100,12 @@ def _joined(
     taken: Collection[str] | None,
 ) -> tuple[dict[str, Tensor], list[Column]]:
     """The flat attributes of nodes, or of edges. Types that share a name and dtype share one."""
-    found, columns, groups = _attributes(graphs, counts, names, taken), [], {}
+    found, columns = _attributes(graphs, counts, names, taken), []
+    groups: dict[tuple[str, torch.dtype], dict[Kind, tuple[int, ...]]] = {}
     for (kind, key), values in found.items():
         first = next(value for value in values if value is not None)
-        for name, value, sizes in zip(names, values, counts, strict=True):
-            if sizes[kind] and (value is None or value.shape[1:] != first.shape[1:]):
+        for name, value, count in zip(names, values, counts, strict=True):
+            if count[kind] and (value is None or value.shape[1:] != first.shape[1:]):
                 raise DataError(f"{name}: `{key}` of {kind!r} is missing, or has another shape.")
             if value is not None and value.is_floating_point() and not is_label(key):
                 require_finite(key, f"{kind!r}", [value], [name])
@@ -123,9 +124,9 @@ def _joined(
         table = torch.zeros(int(sizes.sum()), math.prod(shape), dtype=dtype, device="cpu")
         for kind, own in shapes.items():
             columns.append(Column(kind, key, stored, own))
-            for value, first in zip(found[kind, key], starts, strict=True):
+            for value, start in zip(found[kind, key], starts, strict=True):
                 if value is not None and len(value):
-                    rows = table[first[kinds.index(kind)] :][: len(value)]
+                    rows = table[start[kinds.index(kind)] :][: len(value)]
                     rows[:, : math.prod(own)] = value.reshape(len(value), -1)
         flat[stored] = table.view(len(table), *shape)
     flat[TYPE] = torch.arange(len(kinds), device="cpu").repeat(len(graphs)).repeat_interleave(sizes)

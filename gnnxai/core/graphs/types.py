@@ -39,7 +39,8 @@ class Types:
             return tuple(map(frozen, value)) if isinstance(value, list) else value
 
         found = {name: frozen(value) for name, value in plain.items()}
-        return Types(**found | {"columns": tuple(Column(*each) for each in found["columns"])})
+        columns = tuple(Column(*each) for each in found["columns"])
+        return Types(found["nodes"], found["relations"], columns, found["about"])
 
 
 def label(kind: Kind) -> str:
