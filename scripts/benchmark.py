@@ -20,10 +20,13 @@ import torch
 from benchmark_baselines import (
     Residual,
     UserGCN,
-    cora,
+    UserLinks,
+    UserTyped,
     heavy_tailed,
     pyg_gnnexplainer,
+    pyg_link,
     pyg_pgexplainer,
+    pyg_typed,
     screening_loop,
     trained,
 )
@@ -38,7 +41,7 @@ from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.neighbourhoods import Neighbourhoods
 from gnnxai.core.running import run
 from gnnxai.core.system.parallel import one_thread
-from gnnxai.datasets import ba_shapes, mutag
+from gnnxai.datasets import ba_shapes, cora, imdb, mutag
 from gnnxai.explainers import CausalScreening, GNNExplainer, PGExplainer
 from gnnxai.models import GIN, APPNPNet
 from gnnxai.models.base import Shape
@@ -82,7 +85,7 @@ def ours(
     model: torch.nn.Module, data: object, method: gnnxai.Explainer, **options: object
 ) -> Callable[[], gnnxai.Explanation]:
     """Everything that a user pays for: the copy, the checks, collation, fitting and explaining."""
-    task = "node" if "nodes" in options else "graph"
+    task = "node" if "nodes" in options else "link" if "links" in options else "graph"
     return lambda: gnnxai.explain(gnnxai.Target(model, task), data, method, **options)  # type: ignore[arg-type]
 
 
@@ -155,11 +158,10 @@ def models(device: str) -> Iterator[Row]:
 
 def nodes(device: str) -> Iterator[Row]:
     dataset = ba_shapes.load()
-    tasks = [("BA-Shapes", dataset.graphs[0], list(dataset.motif), ("200×", "80×"))]
-    if (citations := cora()) is None:
-        print("Cora is left out: the folder that GNNXAI_MIRROR names has no cora.tgz.\n")
-    else:
-        tasks.append(("Cora", citations, list(range(0, 2708, 10)), ("", "")))
+    tasks = [
+        ("BA-Shapes", dataset.graphs[0], list(dataset.motif), ("200×", "80×")),
+        ("Cora", cora.load().graphs[0], list(range(0, 2708, 10)), ("", "")),
+    ]
     for data, graph, chosen, goals in tasks:
         fresh = UserGCN(graph.num_features, int(graph.y.max()) + 1, pools=False)
         model, graph = trained(fresh, [graph], 100, device), graph.to(device)
@@ -170,6 +172,25 @@ def nodes(device: str) -> Iterator[Row]:
             yield faster(
                 f"{name}, {len(chosen)} {data} nodes", "PyG, one node a call", *times, goal
             )
+
+
+def _link_and_film_tasks(device: str) -> Iterator[tuple[str, Callable[[], Sized], partial[None]]]:
+    """Each one's name, our work, and PyG's on one instance. The models are untrained."""
+    method, dataset = GNNExplainer(sparsity=Penalty()), cora.load_links()
+    pairs, graph = dataset.subjects(dataset.split["test"][::10]).to(device), dataset.graphs[0]
+    model: torch.nn.Module = UserLinks(graph.num_features).to(device).eval()
+    work = ours(model, graph.to(device), method, links=pairs)
+    yield f"{pairs.size(1)} Cora links", work, partial(pyg_link, model, graph, pairs[:, :1])
+    graph, films = imdb.load().graphs[0].to(device), [*range(0, 4278, 40)]
+    model = UserTyped(graph).to(device).eval()
+    work = ours(model, graph, method, nodes=("movie", films))
+    yield f"{len(films)} IMDB films, typed", work, partial(pyg_typed, model, graph, films[0])
+
+
+def links(device: str) -> Iterator[Row]:
+    for name, work, theirs in _link_and_film_tasks(device):
+        times = per_instance(work, theirs, 1, repeats=1)
+        yield faster(f"GNNExplainer, {name}", "PyG, one a call", *times, "30×")
 
 
 def screening(device: str) -> Iterator[Row]:
@@ -242,9 +263,15 @@ def _peak() -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
-def memory(copies: int) -> str:
-    """Runs in a process of its own, because a peak never goes down. 0 is the large graph."""
+def memory(copies: int | None) -> str:
+    """Runs in a process of its own, because a peak never goes down.
+
+    0 is the large graph, and None the links and typed nodes.
+    """
     logging.getLogger("gnnxai").setLevel(logging.ERROR)
+    if copies is None:
+        names = [name for name, work, _ in _link_and_film_tasks("cpu") if len(work())]
+        return f"For {' and then '.join(names)}, the process takes {_peak():,.0f} MiB at most."
     if not copies:
         chosen, start = np.random.default_rng(1).choice(100_000, 100, False), time.perf_counter()
         result = ours(UserGCN(16, 4, False), heavy_tailed(), GNNExplainer(), nodes=chosen)()
@@ -264,7 +291,8 @@ def memory(copies: int) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (masks, models, nodes, screening, scaling, release)}
+    every = masks, models, nodes, links, screening, scaling, release
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "parts", nargs="*", help=f"any of {', '.join(parts)}, memory; default: all but release"
@@ -285,7 +313,7 @@ def main() -> None:
     print(Table(["Work", "Beside", "Ours (ms)", "Other (ms)", "Ratio", "Goal"], rows).markdown())
     if "memory" in chosen and sys.platform == "linux":
         with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            for line in pool.imap(memory, (0, 10, 100)):
+            for line in pool.imap(memory, (None, 0, 10, 100)):
                 print(line)
 
 

@@ -1,21 +1,17 @@
 """The other side of the benchmark: a user's model, and the usual ways to explain it."""
 
 import copy
-import os
-import tarfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric import explain as pyg
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import DataLoader
-from torch_geometric.nn import GCNConv, global_max_pool, global_mean_pool
+from torch_geometric.nn import GCNConv, SAGEConv, global_max_pool, global_mean_pool, to_hetero
 from torch_geometric.utils import to_undirected
 
 from gnnxai.models import GIN
@@ -58,20 +54,50 @@ class Residual(nn.Module):
         return self.head(global_mean_pool(x, batch))
 
 
-def cora() -> Data | None:
-    """The citation graph of Sen et al. (2008), if `GNNXAI_MIRROR` holds its `cora.tgz`."""
-    path = Path(os.environ.get("GNNXAI_MIRROR", ""), "cora.tgz").expanduser()
-    if not path.is_file():
-        return None
-    with tarfile.open(path) as archive:
-        papers, cites = (
-            pd.read_csv(archive.extractfile(f"cora/cora.{name}"), sep="\t", header=None)
-            for name in ("content", "cites")
-        )
-    ends = pd.Index(papers[0]).get_indexer(cites.to_numpy().T.reshape(-1)).reshape(2, -1)
-    x, y = papers.iloc[:, 1:-1].to_numpy("float32"), papers.iloc[:, -1].factorize()[0]
-    edge_index = to_undirected(torch.tensor(ends))
-    return Data(x=torch.tensor(x).contiguous(), edge_index=edge_index, y=torch.tensor(y))
+class UserLinks(nn.Module):
+    """Two GCN layers and a dot product, as in PyG's example of link prediction."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.first, self.second = GCNConv(features, 32), GCNConv(32, 32)
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_label_index: Tensor) -> Tensor:
+        z = self.second(self.first(x, edge_index).relu(), edge_index)
+        return (z[edge_label_index[0]] * z[edge_label_index[1]]).sum(1)
+
+
+class _Sage(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(features, 32)
+        self.first, self.second = SAGEConv(32, 32), SAGEConv(32, classes)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        return self.second(self.first(self.embed(x).relu(), edge_index).relu(), edge_index)
+
+
+class UserTyped(nn.Module):
+    """An encoder and two SAGE layers, through `to_hetero`, read at the films."""
+
+    def __init__(self, graph: HeteroData) -> None:
+        super().__init__()
+        self.body = to_hetero(_Sage(graph["movie"].num_features, 3), graph.metadata())
+
+    def forward(self, x_dict: dict[str, Tensor], edge_index_dict: dict[Any, Tensor]) -> Tensor:
+        return self.body(x_dict, edge_index_dict)["movie"]
+
+
+def pyg_link(model: nn.Module, graph: Data, pair: Tensor) -> None:
+    config = {"mode": "binary_classification", "task_level": "edge", "return_type": "raw"}
+    explainer = pyg.Explainer(
+        copy.deepcopy(model), pyg.GNNExplainer(epochs=100), "model", config, edge_mask_type="object"
+    )
+    explainer(graph.x, graph.edge_index, edge_label_index=pair)
+
+
+def pyg_typed(model: nn.Module, graph: HeteroData, film: int) -> None:
+    explainer = _explainer(model, pyg.GNNExplainer(epochs=100), "model", True)
+    explainer(graph.x_dict, graph.edge_index_dict, index=film)
 
 
 def heavy_tailed() -> Data:

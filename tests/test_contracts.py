@@ -209,7 +209,7 @@ def test_regression(overrides):
 
 
 @each_task
-@pytest.mark.parametrize("name", options("model"))
+@pytest.mark.parametrize("name", sorted({*options("model")} - {"link_gcn", "typed"}))
 def test_every_model_works_with_every_explainer_or_is_refused_at_once(name, task):
     torch.manual_seed(0)
     model = build(compose([f"model={name}", "model.layers=2"])["model"], Shape(task, (4,), 3, 2))

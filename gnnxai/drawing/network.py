@@ -33,10 +33,8 @@ def _draw_nodes(picture: Picture, points: np.ndarray, crowded: bool, ax: Axes) -
     types, discs = np.array(picture.types or [""] * len(points)), picture.discs()
     for number, kind in enumerate(sorted({*types})):
         own, shape = types == kind, _SHAPES[number % len(_SHAPES)]
-        size, colour = (
-            np.full(len(points), 5 + 9 * bool(kind) if crowded else 30),
-            _TINTS[number % len(_TINTS)],
-        )
+        size = np.full(len(points), 5 + 9 * bool(kind) if crowded else 30)
+        colour = _TINTS[number % len(_TINTS)]
         style: dict[str, Any] = {"marker": shape, "edgecolors": INK, "lw": 0.6}
         size = size * (2.5 + 4 * discs[1]) if discs else size
         ax.scatter(
@@ -49,13 +47,8 @@ def _draw_nodes(picture: Picture, points: np.ndarray, crowded: bool, ax: Axes) -
             **style,
         )
         if kind:  # a label that starts with an underscore would be left out
-            ax.scatter(
-                [],
-                [],
-                c="white" if discs else colour,
-                label=" " + kind.replace("$", r"\$"),
-                **style,
-            )
+            label = " " + kind.replace("$", r"\$")
+            ax.scatter([], [], c="white" if discs else colour, label=label, **style)
 
 
 def draw_network(picture: Picture, ax: Axes) -> None:
@@ -85,9 +78,10 @@ def draw_network(picture: Picture, ax: Axes) -> None:
             LineCollection(lines, colors=[s.colour for s in strokes], linewidths=widths)
         )
     _draw_nodes(picture, np.array([place[node] for node in picture.nodes]), crowded, ax)
-    names = picture.notes.get("names")
+    names, labelled = picture.notes.get("names"), {*picture.centres, *picture.best_nodes()}
+    few = len(picture.nodes) <= (15 if names else 60)
     for node, own in zip(picture.nodes, picture.ids, strict=True):
-        if not crowded or (names and node in picture.centres):
+        if few or (names and node in labelled):
             label, shift = shorten(str(names[node] if names else own), 24), (5, 5)
             ax.annotate(
                 label,
@@ -103,7 +97,8 @@ def draw_network(picture: Picture, ax: Axes) -> None:
         if len(ends) == 2:
             ax.plot(*ends.T, ":", color=MARK, lw=1.5, zorder=2.5)
         label = "explained node" if len(ends) == 1 else "explained link"
-        look = {"s": 330, "facecolors": "none", "edgecolors": MARK, "lw": 2}
-        ax.scatter(*ends.T, **look, zorder=4, label=label, gid="centres")  # type: ignore[arg-type]
+        look: dict[str, Any] = {"facecolors": "none", "edgecolors": MARK, "lw": 2}
+        ax.scatter(ends[:, 0], ends[:, 1], 330, **look, zorder=4, gid="centres")
+        ax.scatter([], [], 80, **look, label=label)
     ax.margins(0.08)
     ax.set_aspect("equal", adjustable="datalim")

@@ -61,6 +61,13 @@ class Picture:
         shown = [each.mean(0) for each in (self.scores, self.node_scores) if each is not None]
         return scale_of(np.concatenate(shown))
 
+    def best_nodes(self) -> list[int]:
+        """Those in the first seed's top k, or at an edge that is."""
+        places = np.flatnonzero(self.chosen[0])
+        if self.scores is None:
+            return [self.nodes[place] for place in places]
+        return [node for place in places for node in self.edges[place]]
+
     def strokes(self, merge: bool) -> list[Stroke]:
         """Weakest first. With `merge`, a pair of nodes shows its stronger direction."""
         found, none = {}, np.zeros(len(self.edges))

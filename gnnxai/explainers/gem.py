@@ -38,7 +38,7 @@ def _main_component(instances: Instances, kept: Tensor) -> Tensor:
     anchor = graph.centre
     if anchor is None:
         anchor = segments.first_best(torch.bincount(label)[label].float(), graph.batch, len(graph))
-    return kept & torch.isin(label[instances.unit_ends[0]], label[anchor])
+    return kept & torch.isin(label[instances.unit_ends[0]], label[anchor.flatten()])
 
 
 @torch.no_grad()

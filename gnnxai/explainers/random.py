@@ -28,6 +28,7 @@ class Random(Levelled):
 
     def explain(
         self, target: Target, instances: Instances, classes: Tensor, seeds: Seeds
-    ) -> Scores:
+    ) -> Scores | Tensor:
         items = items_of(instances, self.level)
-        return Scores.of(items, uniform(seed_keys(items.unit_keys, seeds), step=-2))
+        values = uniform(seed_keys(items.unit_keys, seeds), step=-2)
+        return values if self.level == "edges" else Scores.of(items, values)

@@ -26,21 +26,23 @@ def fit_values(
     recipe: Recipe,
     seed: int,
 ) -> tuple[dict[str, Tensor], dict[str, float], History]:
-    """The weights with the best validation R², their R² on each split, and the training curve."""
+    """The weights with the best validation R², their R² on each split, and the training curve.
+
+    Each epoch is one step, and there are no restarts.
+    """
     parts = {name: torch.tensor(index, device=graph.device) for name, index in split.items()}
     scores, state, history = {"val": -torch.inf}, {}, []
     with seeded(1000 * seed), torch.enable_grad():
         engine = Engine(model := build().to(graph.device))
-        optimiser = torch.optim.Adam(
-            model.parameters(), recipe.lr, weight_decay=recipe.weight_decay
-        )
+        weights = [*model.parameters()]
+        optimiser = torch.optim.Adam(weights, recipe.lr, weight_decay=recipe.weight_decay)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.epochs)
         for epoch in progress(range(1, recipe.epochs + 1), "Training the target"):
             model.train()
             loss = (engine(Call(graph))[:, 0] - values)[parts["train"]].square().mean()
             optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(model.parameters(), 2.0)
+            nn.utils.clip_grad_norm_(weights, 2.0)
             optimiser.step()
             schedule.step()
             if epoch % 5 and epoch < recipe.epochs:

@@ -47,9 +47,10 @@ def accuracy_text(outcomes: list[Outcome]) -> str:
         for r in records
     }
     values = np.array([*found.values()])
+    named = "".join({f"{r['target']['measure']} " for r in records if "measure" in r["target"]})
     if len(values) < 2:
-        return "".join(f"{value:.3f}" for value in values)
-    return f"{values.mean():.3f} [{values.std(ddof=1):.3f}]; worst {values.min():.3f}"
+        return "".join(f"{named}{value:.3f}" for value in values)
+    return f"{named}{values.mean():.3f} [{values.std(ddof=1):.3f}]; worst {values.min():.3f}"
 
 
 def uneven_notes(experiment: Experiment, results: Results) -> list[str]:

@@ -91,12 +91,8 @@ def trained(dataset: Dataset, job: Job) -> Trained:
         start, device = time.perf_counter(), job.torch_device
         # One thread makes the weights independent of how cores are shared among jobs.
         with one_thread(), deterministic(device):
-            given = (
-                fresh,
-                _training_graph(dataset, device),
-                dataset.labels.to(device),
-                dataset.split,
-            )
+            graph, labels = _training_graph(dataset, device), dataset.labels.to(device)
+            given = fresh, graph, labels, dataset.split
             recipe, seed = build(job.train), job.target_seed
             state, accuracy, history = (
                 train(*given, dataset.task != "graph", recipe, seed)
