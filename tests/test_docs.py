@@ -28,7 +28,7 @@ SMALL = [
     "tune.limit=2",
     "tune.seeds=[9]",
 ]
-REAL = ("mutag", "reddit", "graph_sst5")
+REAL = ("mutag", "reddit", "graph_sst5", "cora", "imdb", "movielens")
 
 
 def run_command(words, gnnxai_command):

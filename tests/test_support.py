@@ -29,7 +29,7 @@ def test_what_a_refusal_recommends_works():
 
 @pytest.mark.parametrize("name", sorted({*support.NOT_RUN} - {"HypergraphConv"}))
 def test_layers_that_are_not_run_fail_in_plain_pyg(name):
-    graph = graphs(1)[0]
+    graph = graphs(2)[1]
     with pytest.raises((ImportError, ValueError, RuntimeError, AttributeError)):
         support.OneLayer(name)(graph.x, graph.edge_index, graph.edge_attr)
 
