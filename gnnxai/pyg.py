@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ from gnnxai.core.exports.to_pyg import MASK_TYPES
 from gnnxai.core.model.target import Target
 from gnnxai.core.system.errors import DataError, UnsupportedError, require
 from gnnxai.explainers import FromPyG
+from gnnxai.explainers.shared.levelled import Levelled
 
 __all__ = ["FromPyG", "ToPyG"]
 
@@ -94,10 +95,11 @@ class ToPyG(ExplainerAlgorithm):
         kind = config.node_mask_type and config.node_mask_type.value
         levels += [level for level, name in MASK_TYPES.items() if name == kind]
         both = getattr(method, "feature_mask", False) and {*levels} <= {"edges", "features"}
-        if both or not hasattr(method, "levels") or "level" not in (f.name for f in fields(method)):
+        if both or not isinstance(method, Levelled):
             return [(method, levels)]
         plain: dict[str, Any] = {"feature_mask": False} if hasattr(method, "feature_mask") else {}
-        return [(replace(method, **plain | {"level": level}), [level]) for level in levels]
+        changes: dict[str, dict[str, Any]] = {each: plain | {"level": each} for each in levels}
+        return [(replace(method, **change), [level]) for level, change in changes.items()]
 
     def supports(self) -> bool:
         return bool(self._runs())

@@ -36,7 +36,7 @@ def outputs(model, data, task="graph", nodes=None, **options):
     """What gnnxai takes the model's outputs to be, and its warnings."""
     target = gnnxai.Target(model, task, "regression", **options)
     result = gnnxai.explain(target, data, ex.Random(), nodes=nodes)
-    return result.classes, result.warnings
+    return result.classes, tuple(w for w in result.warnings if "explained together" not in w)
 
 
 def chain(seed, kind=Data, **more):

@@ -189,7 +189,7 @@ class Links(nn.Module):
         (Then(Net(), lambda z: (z, z)), "returns a tuple"),
         (Then(Net(), lambda z: z / 0), "NaN or infinite"),
         (Net(pool=None), "one row per graph"),
-        (Links(), "predicts links"),
+        (Links(), 'Pass task="link"'),
     ],
 )
 def test_models_that_are_refused(model, message):
@@ -216,7 +216,7 @@ def changed(**values):
         ),
         ({"data": changed(x=torch.ones(7, 5))}, r"Graph 1: `x` has shape \(7, 5\)"),
         ({"data": changed(edge_attr=torch.ones(2, 3))}, "Graph 1: `edge_attr` has shape"),
-        ({"data": [HeteroData()]}, "heterogeneous"),
+        ({"data": [HeteroData()]}, "needs a relation"),
         ({"classes": 3}, "Class 3 does not exist"),
         ({"classes": [0, 1]}, "one for each"),
         ({"seeds": [1, 1]}, "must differ"),

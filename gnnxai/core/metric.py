@@ -72,7 +72,7 @@ class Metric:
     needs_classes: ClassVar[bool] = False
     needs_explainer: ClassVar[bool] = False  # it explains again
     needs_edges: ClassVar[bool] = True  # it is undefined for a result with no edge scores
-    levels: ClassVar[tuple[str, ...]] = ("edges",)  # those that it can judge, if it needs scores
+    known_levels: ClassVar[tuple[str, ...]] = ("edges",)  # that it judges, if it needs scores
 
     def quantities(self) -> dict[str, Quantity]:
         """The names that `measure` gives. Those not listed are shown as plain numbers."""
@@ -101,10 +101,10 @@ class Metric:
 def measured(
     metric: Metric, target: Target, result: Explanation, truth: Tensor | None
 ) -> dict[str, Values]:
-    if metric.needs_edges and result.level not in metric.levels:
+    if metric.needs_edges and result.level not in metric.known_levels:
         raise UnsupportedError(
-            f"{type(metric).__name__} judges {', '.join(metric.levels)}, and this result ranks "
-            f"{result.level}."
+            f"{type(metric).__name__} judges {', '.join(metric.known_levels)}, and this result "
+            f"ranks {result.level}."
         )
     with target.computing():
         found = metric.measure(target, result, truth)

@@ -25,7 +25,7 @@ class GradCAM(Levelled):
         level: "nodes", or "edges", each of which scores the mean of its ends.
     """
 
-    levels: ClassVar[tuple[str, ...]] = ("edges", "nodes")
+    known_levels: ClassVar[tuple[str, ...]] = ("edges", "nodes")
 
     def check(self, target: Target, instances: Instances) -> None:
         graph = instances.graph.take(instances.ids.new_zeros(1))[0]

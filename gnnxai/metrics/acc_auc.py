@@ -25,7 +25,7 @@ class AccAuc(Metric):
     """
 
     higher_is_better: ClassVar[bool] = True
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_classes: ClassVar[bool] = True
 
     drop_isolated: bool = True

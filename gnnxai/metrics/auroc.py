@@ -29,7 +29,7 @@ class Auroc(Metric):
     """
 
     higher_is_better: ClassVar[bool] = True
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_truth: ClassVar[bool] = True
 
     def quantities(self) -> dict[str, Quantity]:

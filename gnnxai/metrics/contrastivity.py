@@ -27,7 +27,7 @@ class Contrastivity(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_classes: ClassVar[bool] = True
     needs_explainer: ClassVar[bool] = True
 

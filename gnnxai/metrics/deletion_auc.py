@@ -26,7 +26,7 @@ class DeletionAuc(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_classes: ClassVar[bool] = True
 
     drop_isolated: bool = True

@@ -29,7 +29,7 @@ class Fidelity(Metric):
     """
 
     higher_is_better: ClassVar[bool] = True
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
 
     top: int = 19
 

@@ -22,7 +22,7 @@ class MotifGap(Metric):
     """
 
     higher_is_better: ClassVar[bool] = True
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_truth: ClassVar[bool] = True
     needs_classes: ClassVar[bool] = True
 

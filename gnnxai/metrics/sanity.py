@@ -33,7 +33,7 @@ class Sanity(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
     needs_explainer: ClassVar[bool] = True
 
     seed: int = 0

@@ -43,7 +43,7 @@ class Shd(Metric):
     """
 
     higher_is_better: ClassVar[bool] = False
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
 
     top: int = 6
     directed: bool = False

@@ -10,12 +10,12 @@ from gnnxai.core.system.errors import require_choice
 
 @dataclass(frozen=True, kw_only=True)
 class Levelled(Explainer):
-    levels: ClassVar[tuple[str, ...]] = LEVELS
+    known_levels: ClassVar[tuple[str, ...]] = LEVELS
 
     level: str = "edges"
 
     def __post_init__(self) -> None:
-        require_choice(f"The level of {type(self).__name__}", self.level, self.levels)
+        require_choice(f"The level of {type(self).__name__}", self.level, self.known_levels)
 
     @property
     def scored_level(self) -> str:
