@@ -1,6 +1,7 @@
 """Users' files, archives and downloads."""
 
 import http.server
+import tarfile
 import threading
 import zipfile
 
@@ -10,7 +11,7 @@ from torch_geometric.io import read_tu_data
 
 from gnnxai import GnnxaiError
 from gnnxai.datasets import read_smiles, read_tu
-from gnnxai.datasets.archive import fetch
+from gnnxai.datasets.archive import fetch, read_members
 
 TU = {
     "A": "4, 5\n1, 2\n5, 4\n3, 2\n2, 1\n2, 3\n",
@@ -150,18 +151,24 @@ def test_ambiguous_tables_name_the_cause(text, message, tmp_path):
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """Serves whole.zip and cut.zip on loopback, and lists the requests."""
-    whole, requests = tu_zip(tmp_path / "source.zip").read_bytes(), []
+    """Serves whole and cut archives on loopback, and lists the requests."""
+    with tarfile.open(tmp_path / "source.tgz", "w:gz") as tar:
+        tar.add(tu_folder(tmp_path / "T"), "T")
+    zipped = tu_zip(tmp_path / "source.zip").read_bytes()
+    tarred = (tmp_path / "source.tgz").read_bytes()
+    files = {"/whole.zip": zipped, "/shared.zip?dl=1": zipped, "/whole.tgz": tarred}
+    files, requests = files | {"/cut.zip": zipped, "/cut.tgz": tarred}, []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.path)
-            if self.path not in ("/whole.zip", "/cut.zip"):
+            if self.path not in files:
                 return self.send_error(404)
+            whole = files[self.path]
             self.send_response(200)
             self.send_header("Content-Length", str(len(whole)))
             self.end_headers()
-            self.wfile.write(whole if self.path == "/whole.zip" else whole[:300])
+            self.wfile.write(whole[:300] if "cut" in self.path else whole)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
@@ -181,7 +188,16 @@ def test_a_download_is_kept_and_replaced_when_damaged(server, tmp_path, monkeypa
     assert requests == ["/whole.zip"] * 2
 
 
-@pytest.mark.parametrize("name", ["cut.zip", "missing.zip"])
+@pytest.mark.parametrize("name", ["whole.tgz", "shared.zip?dl=1"])
+def test_members_are_read_from_a_download(name, server):
+    path = fetch(f"{server[0]}/{name}")
+    assert path.name == name.removesuffix("?dl=1")
+    assert read_members(path, "T/T_A.txt")[0].read().decode() == TU["A"]
+    with pytest.raises(GnnxaiError, match="another archive"):
+        read_members(path, "T/absent.txt")
+
+
+@pytest.mark.parametrize("name", ["cut.zip", "cut.tgz", "missing.zip"])
 def test_a_failed_download_names_the_address_and_folder(name, server, home):
     with pytest.raises(GnnxaiError) as error:
         fetch(f"{server[0]}/{name}")

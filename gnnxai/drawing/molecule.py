@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gnnxai.drawing.network import layout
-from gnnxai.drawing.picture import INK, Picture
+from gnnxai.drawing.picture import HALO, INK, Picture
 
 _COLOURS = {"O": "#d7191c", "N": "#2b5fd9", "S": "#b8860b", "H": "#777777", "P": "#e6550d"}
 _COLOURS |= dict.fromkeys(("F", "Cl", "Br", "I"), "#1a9641")
@@ -68,7 +68,7 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
         formula = elements, elements, bonds, np.array([found[node] for node in picture.nodes])
     elements, labels, bonds, place = formula
     if discs := picture.discs():
-        colours, sizes = discs[0], 170 + 230 * discs[1]
+        colours, sizes = discs[0], 260 + 280 * discs[1]
         ax.scatter(place[:, 0], place[:, 1], sizes, colours, lw=0, zorder=2.1, gid="scores")
     for stroke in () if picture.scores is None else picture.strokes(merge=True):
         ends = place[[stroke.source, stroke.dest]]
@@ -80,8 +80,8 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
                 *(place[[u, v]] + side * (line - (order - 1) / 2)).T, color=INK, lw=0.8, zorder=2.2
             )
     ax.scatter(place[:, 0], place[:, 1], s=3, c=INK, zorder=3, gid="nodes")
-    box = {"boxstyle": "round,pad=0.08", "fc": "white", "ec": "none"}
-    for (x, y), element, label in zip(place, elements, labels, strict=True):
+    grounds = discs[0] if discs else ["white"] * len(place)
+    for (x, y), element, label, ground in zip(place, elements, labels, grounds, strict=True):
         if label != "C":
             colour, size = _COLOURS.get(element, INK), 6 if label == "H" else 8
             ax.text(
@@ -92,7 +92,8 @@ def draw_molecule(picture: Picture, ax: Axes) -> None:
                 size=size,
                 ha="center",
                 va="center",
-                bbox=box,
+                bbox={"boxstyle": "round,pad=0.08", "fc": ground, "ec": "none"},
+                path_effects=[HALO],
                 parse_math=False,
             )
     ax.margins(0.08 if discs else 0.05)

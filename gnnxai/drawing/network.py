@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from gnnxai.drawing.picture import INK, Picture, shorten
+from gnnxai.drawing.picture import HALO, INK, Picture, shorten
 
 MAX_ARROWS = 300
 MARK = "#1f78b4"
@@ -82,11 +82,11 @@ def draw_network(picture: Picture, ax: Axes) -> None:
     few = len(picture.nodes) <= (15 if names else 60)
     for node, own in zip(picture.nodes, picture.ids, strict=True):
         if few or (names and node in labelled):
-            label, shift = shorten(str(names[node] if names else own), 24), (5, 5)
             ax.annotate(
-                label,
+                shorten(str(names[node] if names else own), 24),
                 tuple(place[node]),
-                shift,
+                (9, 8) if node in picture.centres else (5, 5),
+                path_effects=[HALO],
                 textcoords="offset points",
                 fontsize=7,
                 parse_math=False,

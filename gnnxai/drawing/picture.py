@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
+from matplotlib.patheffects import withStroke
 
 INK, GREY = "#222222", "#dcdcdc"
+HALO = withStroke(linewidth=2.2, foreground="white")  # keeps a label legible on any colour
 _WARM = LinearSegmentedColormap.from_list("warm", ["#dcdcdc", "#fdc171", "#ef6534", "#a50f15"])
 _SIGNED = LinearSegmentedColormap.from_list("signed", ["#2166ac", "#dcdcdc", "#b2182b"])
 
