@@ -1,0 +1,55 @@
+"""What the README says of the papers is what the committed outputs say."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text()
+TEXT = " ".join(README.split())
+ROWS = ["prior", "PGExplainer", "PGExplainer + Anchor", "PGExplainer + budget (ours)"]
+GAINS = ("holds", "holds, but smaller")
+
+
+def output(name):
+    return pd.read_csv(ROOT / f"outputs/paper/{name}.csv")
+
+
+def verdicts(claim):
+    every = output("verdicts")
+    found = every[every.claim.str.contains(claim)]
+    assert len(found)
+    return found
+
+
+def test_the_table_is_table_2():
+    header, _, *lines = (line.split("|")[2:-1] for line in re.findall(r"^\|.*", README, re.M)[:6])
+    cells = output("table2").set_index(["row", "column"])
+    for row, line in zip(ROWS, lines, strict=True):
+        for column, text in zip(header, line, strict=True):
+            cell = cells.loc[row, column.strip()]
+            published = f" ({cell.published:.1f})" * bool(pd.notna(cell.published))
+            assert text.strip() == f"{cell['mean']:.1f}{published}"
+            assert f"the mean of {cell.targets} trained targets × {cell.seeds} seeds" in TEXT
+    sizes = cells.instances["prior"]
+    assert f"samples of {sizes.Infection} nodes and {sizes.Mutagenicity} molecules" in TEXT
+
+
+def test_alignment():
+    gnn, pg = (verdicts(f"raises the AUROC of {name}") for name in ("GNNExplainer", "PGExplainer"))
+    harmed, helped = gnn[gnn.verdict == "reversed"], pg[pg.verdict.isin(GAINS)]
+    assert (
+        f"helps GNNExplainer in {gnn.verdict.isin(GAINS).sum()} of {len(gnn)} comparisons "
+        f"and harms it in {len(harmed)}, both on {' and '.join({*harmed.column})}."
+    ) in TEXT
+    assert f"gains in {len(helped)} of {len(pg)}, by {helped.gain.max():.1f} points" in TEXT
+    for claim in ("Anchors beat absolute distance", "lowers the top-6 SHD"):
+        assert not verdicts(claim).verdict.isin(GAINS).any()
+
+
+def test_where_the_budget_is_weak():
+    means = output("table2").query("column == 'Mutagenicity'").set_index("row")["mean"]
+    assert means.idxmax() == "prior"
+    each = output("table2-targets").query("column == 'Mutagenicity' and row == @ROWS[-1]").value
+    assert f"It scores {each.min():.0f} to {each.max():.0f} from one target to the next" in TEXT
