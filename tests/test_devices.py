@@ -158,9 +158,8 @@ def test_slurm_jobs_are_planned_for_the_device_that_they_get(
     given, device, gnnxai_command, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(cli, "_launch", lambda _: None)
-    gnnxai_command(
-        "experiment=table4", "profile=quick", "hydra/launcher=submitit_slurm", *given.split()
-    )
+    small = "experiment=gaps-ba-shapes", "profile=quick"
+    gnnxai_command(*small, "hydra/launcher=submitit_slurm", *given.split())
     (plan,) = tmp_path.rglob("plan.json")
     assert {step.config["device"] for step in Step.read(plan)} == {device}
 

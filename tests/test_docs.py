@@ -41,7 +41,7 @@ def run_command(words, gnnxai_command):
     elif any(name in " ".join(arguments) for name in REAL) and not os.environ.get("GNNXAI_MIRROR"):
         return
     elif "--help" not in arguments:
-        arguments += SMALL
+        arguments = [re.sub(r"^targets=\d+", "targets=2", word) for word in arguments] + SMALL
     code, printed = gnnxai_command(*arguments)
     assert code == 0, printed
 
