@@ -10,13 +10,18 @@ defaults:
 
 seeds: [0, 1, 2, 3, 4]
 target_seed: 0
-instances: motif # motif, test or all
+checkpoint: null # a state dict for the model, in place of training
+from_run: null # an earlier run's folder: its settings, target and fitted explainer
+instances: motif # motif, test, all, or a list of names and ids
+class: null # the class to explain, by name or number; null is the predicted one
+column: null # the task to explain, of several; null is the first
 limit: null # report at most this many instances, by seeded sample
 max_edges: null # report only graphs with at most this many directed edges
 directed: auto # auto ties the two directions of an undirected edge; true scores each alone
 device: auto
 baselines: [random, prior]
-figures: 4 # instances to draw; 0 writes no figure at all
+figures: 4 # instances to draw as PNG; 0 writes no PNG at all
+report: true # write report.html and explanations.csv
 floor: null # a target whose test accuracy is lower is flagged
 test_on: [] # also test the target on changed data, as in ["dataset.gamma=0.7"]
 preset: {} # defaults that one group sets for another
@@ -67,6 +72,8 @@ hydra:
         gnnxai dataset=mutag explainer=pgexplainer align=anchor     one run
         gnnxai -m align=emb,anchor align.weight=0.1,1,10            a sweep
         gnnxai dataset=tree_grid targets=10                         ten trained targets
+        gnnxai dataset=smiles dataset.path=molecules.csv            your own file
+        gnnxai from_run=FOLDER dataset.path=new.csv                 that model on new molecules
         gnnxai experiment=table2 [profile=quick|standard|full]      a table or figure
         gnnxai experiment=paper                                     all of them
         gnnxai experiment=gaps                                      why figures differ

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gnnxai.core.model.target import Target
     from gnnxai.core.scores import Scores
     from gnnxai.core.system.errors import GnnxaiError
+    from gnnxai.runner.run import load_run
 else:
     # Each name is imported on first use, so that the command starts before torch is loaded.
     _HOMES = {
@@ -23,6 +24,7 @@ else:
         "Target": "core.model.target",
         "evaluate": "api",
         "explain": "api",
+        "load_run": "runner.run",
     }
 
     def __getattr__(name: str) -> object:
@@ -49,6 +51,7 @@ __all__ = [
     "evaluate",
     "explain",
     "explainers",
+    "load_run",
     "metrics",
     "sparsity",
 ]

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
+from gnnxai.core.context import labels_of
 from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.graphs.instances import Instances
@@ -134,7 +135,9 @@ def explain(
             ):
                 fit_classes = explained[:1].expand(len(training))
         target.traits = checked.traits  # for the caller's own `run` and `predict`
-        return run(checked, instances, explainer, tuple(chosen), explained, training, fit_classes)
+        result = run(checked, instances, explainer, tuple(chosen), explained, training, fit_classes)
+    labels = labels_of(target, graphs, instances.ids.tolist())
+    return replace(result, context=replace(result.context, labels=labels))
 
 
 def evaluate(

@@ -26,7 +26,7 @@ from joblib import cpu_count, effective_n_jobs
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from gnnxai.core.system.errors import GnnxaiError, log
+from gnnxai.core.system.errors import GnnxaiError, log, require
 from gnnxai.core.system.progress import show_progress
 from gnnxai.experiments.request import Request, taken, targets_in
 from gnnxai.experiments.spec import Targets
@@ -35,7 +35,9 @@ from gnnxai.report.single import run_table
 from gnnxai.report.sweep import over_targets, summarise, write_summary
 from gnnxai.report.verification import sample
 from gnnxai.runner.config import Job
+from gnnxai.runner.files import REPORT
 from gnnxai.runner.record import read_record
+from gnnxai.runner.reuse import continued
 from gnnxai.runner.sections import Section
 from gnnxai.runner.status import STATUS, Status
 from gnnxai.workers import end_with_command, supervised
@@ -68,7 +70,10 @@ def _as_meant(item: str) -> str:
         return item
     if (CONF / key).is_dir() and re.fullmatch(r"null|true|false|[-\d.]+", value, re.IGNORECASE):
         return f"{key}={_quoted(value)}"  # an option's name, so that Hydra lists those there are
-    if not (key.endswith(("path", "dir")) and os.path.exists(os.path.expanduser(value))):
+    if not (
+        key.endswith(("path", "dir", "checkpoint", "from_run"))
+        and os.path.exists(os.path.expanduser(value))
+    ):
         try:
             OverridesParser.create().parse_overrides([item])
             return item
@@ -144,9 +149,9 @@ def _job(config: DictConfig) -> None:
             return work(Path(config.plan), None if _is_local(runtime.launcher) else 1)
         overrides = list(runtime.overrides.task)
         try:
-            status = execute(
-                _resolved(config), folder, overrides, (folder if single else folder.parent).name
-            )
+            content = _resolved(config)
+            content = content if content["from_run"] is None else continued(content, overrides)
+            status = execute(content, folder, overrides, (folder if single else folder.parent).name)
         except GnnxaiError as error:
             status = Status("refused", overrides, str(error)).write(folder)
     if status.state == "failed":
@@ -154,7 +159,10 @@ def _job(config: DictConfig) -> None:
     if single:
         if status.state != "done":
             _stop(_one_line(status.message), 1 if status.state == "failed" else 2)
-        print(f"\n{run_table(read_record(folder)).text()}\n\n{ONE_TARGET}\nWritten to {folder}")
+        record = read_record(folder)
+        notes = [ONE_TARGET] * (record["target"]["seconds"] > 0 and config.from_run is None)
+        notes += [f"Open {REPORT} in a browser."] * config.report
+        print(f"\n{run_table(record).text()}\n", *notes, f"Written to {folder}", sep="\n")
     elif status.state != "done":
         log.error(status.message)
     return None
@@ -262,6 +270,12 @@ def _on_targets(arguments: list[str]) -> None:
 
 def _dispatch(arguments: list[str]) -> None:
     keys = taken(arguments, ("experiment", "targets"))[0]
+    for key, value in taken(arguments, ("from_run", "checkpoint"))[0].items():
+        require(
+            not keys or value == "null", f"{key}= gives one target, so drop {'= and '.join(keys)}=."
+        )
+        if key == "from_run":  # its settings are not Hydra's defaults, and are checked later
+            arguments = [re.sub(r"^(?!hydra)(?=\w+\.[\w.]+=)", "++", item) for item in arguments]
     if "experiment" not in keys:
         return _on_targets(arguments) if keys else _launch(arguments)
     arguments = [

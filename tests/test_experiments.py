@@ -17,12 +17,13 @@ from test_verdicts import outcome
 from zoo import job
 
 from gnnxai import cli, launch
+from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.experiments.queue import seconds_left
 from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import PROFILES, Experiment
 from gnnxai.experiments.verdicts import verdicts
 from gnnxai.explainers import Random
-from gnnxai.report.markup import Table, csv_text
+from gnnxai.report.markup import Table
 from gnnxai.report.publish import would_lose
 from gnnxai.runner.job import run_job
 from gnnxai.runner.record import read_record

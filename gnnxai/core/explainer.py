@@ -12,10 +12,11 @@ from gnnxai.core.fit import Fit, Seeds
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Output, Target
-from gnnxai.core.saving import load_explainer, save_explainer
+from gnnxai.core.saving import load_explainer, packed
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import require
 from gnnxai.core.system.parallel import parallel_map
+from gnnxai.core.system.storage import save_bundle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,18 +90,18 @@ class Explainer:
 
     def save(self, path: str | Path) -> None:
         """Write the settings and what was fitted as one `.npz` file, with no pickle."""
-        save_explainer(Path(path), self, _storable)
+        save_bundle(Path(path), *packed(self, storable))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read what `save` wrote. A class of your own must be imported already."""
-        explainer = load_explainer(Path(path), _storable)
+        explainer = load_explainer(Path(path), storable)
         found = type(explainer).__name__
         require(isinstance(explainer, cls), f"{path} holds a {found}, not a {cls.__name__}.")
         return explainer
 
 
-def _storable(kind: type) -> bool:
+def storable(kind: type) -> bool:
     """Explainers, their fits, and the aligners and sparsity rules that they take."""
     parts = (("fit", "bind"), ("mask", "scores"))
     is_part = any(all(hasattr(kind, name) for name in names) for names in parts)

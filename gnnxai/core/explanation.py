@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import torch
 from torch import Tensor
 
+from gnnxai.core.context import Context
 from gnnxai.core.explainer import Explainer, Seeds
 from gnnxai.core.exports import frames, pictures, to_pyg
 from gnnxai.core.graphs.instances import Instances
@@ -26,7 +27,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from gnnxai.core.model.target import Target
+
 F = TypeVar("F", bound=Callable[..., Any])
+PART = 500_000  # in edges
 
 
 def _by_parts(read: F) -> F:
@@ -66,6 +70,7 @@ class Explanation:
         backend: How the method ran the model: "fused" for one kernel, or "layers: " with the reason
             why not, or both. None if it did not run the model, and in files of release 0.1.
         keywords: Per further parameter of the model's `forward`, the attribute that it gets.
+        context: For `to_html`: the model, unless the result was loaded, and the labels.
     """
 
     instances: Instances
@@ -81,6 +86,7 @@ class Explanation:
     model: str | None = None
     backend: str | None = None
     keywords: dict[str, str] = field(default_factory=dict)
+    context: Context = field(default_factory=Context)
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -97,6 +103,11 @@ class Explanation:
         positions = list(chosen) if isinstance(chosen, range) else [chosen]
         index = torch.tensor(positions, dtype=torch.long, device=self.instances.device)
         return self._of(index, self.instances.select(index))
+
+    def parts(self) -> Iterator["Explanation"]:
+        """Runs of instances that take little memory, one after another."""
+        for index in segments.pack(self.instances.costs, PART):
+            yield self._of(index, self.instances.select(index))
 
     def _of(self, index: Tensor, instances: Instances) -> "Explanation":
         return replace(
@@ -164,20 +175,20 @@ class Explanation:
     def edge_index(self) -> Tensor:
         """`[2, edges]`: those edges, in the input's node ids."""
         batch = self.instances
-        return self._input_nodes[batch.graph.edge_index[:, batch.candidates]]
+        return self.input_nodes[batch.graph.edge_index[:, batch.candidates]]
 
     @property
     @_by_parts
     def node_ids(self) -> Tensor:
         """`[nodes]`: the input's nodes that `node_scores` belong to."""
-        return self._input_nodes[self.instances.candidate_nodes]
+        return self.input_nodes[self.instances.candidate_nodes]
 
     @property
     @_by_parts
     def links(self) -> Tensor | None:
         """`[2, instances]`: the explained links, or None for another task."""
         graph = self.instances.graph
-        return self._input_nodes[graph.centre].T if graph.task == "link" else None
+        return self.input_nodes[graph.centre].T if graph.task == "link" else None
 
     def _stored(self, level: str, name: str, plain: Tensor) -> Tensor:
         graph = self.instances.graph
@@ -185,7 +196,8 @@ class Explanation:
         return plain if values is None else values[getattr(graph, f"{level}_rows")]
 
     @property
-    def _input_nodes(self) -> Tensor:
+    def input_nodes(self) -> Tensor:
+        """Each node of `instances.graph`, as the input numbers it."""
         return self._stored("node", PLACE, self.instances.node_ids)
 
     @property
@@ -283,7 +295,7 @@ class Explanation:
 
         The columns are `instance`, `seed`, `score` and `rank`. An edge has `edge_id`, `source` and
         `target`, a node `node_id`, a feature `feature`, and an attribute both. Screening adds
-        `effect` and `group`, and a typed graph `edge_type` or `node_type`.
+        `effect` and `group`, a typed graph `edge_type` or `node_type`, and named graphs `name`.
         """
         return frames.to_frame(self.at(level))
 
@@ -319,6 +331,28 @@ class Explanation:
             level: By default the result's. "features" gives bars, and "attributes" the nodes.
         """
         return pictures.plot(self._single("plot").at(level), path, ax, top_k)
+
+    def to_html(
+        self, path: str | Path, *, title: str | None = None, target: "Target | None" = None
+    ) -> Path:
+        """Write one page that works offline, with the first 5,000 instances drawn.
+
+        It shows the model's quality on their labels, and for each whether the seeds agree and what
+        deleting its best items does. For molecules it opens with the effects of their groups.
+
+        Args:
+            path: The file to write.
+            title: The page's heading.
+            target: The model, which a loaded result needs for predictions and deletions.
+        """
+        from gnnxai.core.exports import page
+
+        return page.write_page(page.with_target(self, target), path, title=title)
+
+    def _repr_html_(self) -> str:
+        from gnnxai.core.exports import page
+
+        return page.in_notebook(self)
 
     def _single(self, method: str) -> "Explanation":
         require(len(self) == 1, f"{method}() takes one instance: use result[i].{method}().")

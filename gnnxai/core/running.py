@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from gnnxai.core import doubts
+from gnnxai.core.context import Context
 from gnnxai.core.explainer import Explainer
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.fit import Fit, Seeds
@@ -194,4 +195,5 @@ def run(
         target.fingerprint,
         "; ".join(sorted(watched.backends)) or None,
         target.signature.keywords,
+        Context(target),
     )

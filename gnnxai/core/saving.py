@@ -12,7 +12,7 @@ import numpy as np
 from torch import Tensor
 
 from gnnxai.core.system.errors import DataError, GnnxaiError, UnsupportedError
-from gnnxai.core.system.storage import load_bundle, save_bundle
+from gnnxai.core.system.storage import Bundle, load_bundle
 
 Allowed = Callable[[type], bool]
 
@@ -77,10 +77,10 @@ def _decoded(value: Any, tensors: dict[str, Tensor], allowed: Allowed) -> Any:
     return value
 
 
-def save_explainer(path: Path, explainer: object, allowed: Allowed) -> None:
+def packed(explainer: object, allowed: Allowed) -> Bundle:
     tensors: dict[str, Tensor] = {}
     content = _encoded(explainer, type(explainer).__name__, tensors, allowed)
-    save_bundle(path, {"kind": "explainer", "explainer": content}, tensors)
+    return {"kind": "explainer", "explainer": content}, tensors
 
 
 def load_explainer(path: Path, allowed: Allowed) -> Any:

@@ -55,12 +55,12 @@ def _verify(path: Path, name: str) -> None:
             _check_size(sum(member.size for member in tar), Path(name), MAX_BYTES)
         return
     with zipfile.ZipFile(path) as archive:
-        _check(archive, Path(name), MAX_BYTES)
+        check_archive(archive, Path(name), MAX_BYTES)
         if archive.testzip() is not None:
             raise zipfile.BadZipFile("a checksum is wrong")
 
 
-def _check(archive: zipfile.ZipFile, path: Path, max_bytes: int) -> None:
+def check_archive(archive: zipfile.ZipFile, path: Path, max_bytes: int) -> None:
     for member in archive.infolist():
         name = PurePosixPath(member.filename.replace("\\", "/"))
         if name.is_absolute() or ".." in name.parts or member.filename[1:2] == ":":
@@ -90,7 +90,7 @@ def read_text_files(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, bytes]:
         raise DataError(f"{path} does not exist.")
     try:
         with zipfile.ZipFile(path) as archive:
-            _check(archive, path, max_bytes)
+            check_archive(archive, path, max_bytes)
             return {
                 name.replace("\\", "/"): archive.read(name)
                 for name in archive.namelist()

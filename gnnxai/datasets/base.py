@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from gnnxai.core.system.errors import DataError, require, require_count
+from gnnxai.core.system.errors import DataError, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,12 @@ class Dataset:
         truth: From an instance, a boolean `[edges]` mask over its graph's edges.
         warnings: What a run on this data should say.
         about: In a typed graph, the type of nodes or the relation that has the labels.
+        tasks: The names of the labels. With several, a graph's `y` is `[1, tasks]`, with NaN for
+            none. Graphs with named labels get the training that weighs classes equally.
+        summary: What was read, in a line or two.
+        skipped: The lines of the file that gave no graph, each with the reason.
+        featurisation: Plain values that a run stores, and gives the loader as `like=` to read
+            another file in the same way.
     """
 
     task: str
@@ -39,6 +45,10 @@ class Dataset:
     truth: Callable[[int], Tensor] | None = None
     warnings: Sequence[str] = ()
     about: str | tuple[str, str, str] | None = None
+    tasks: Sequence[str] = ()
+    summary: str = ""
+    skipped: Sequence[tuple[int, str]] = ()
+    featurisation: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.graphs) if self.task == "graph" else len(self.labels)
@@ -46,6 +56,10 @@ class Dataset:
     @property
     def _labelled(self) -> Any:
         return self.graphs[0] if self.about is None else self.graphs[0][self.about]
+
+    @property
+    def labelled(self) -> bool:
+        return self.task != "graph" or "y" in self.graphs[0]
 
     @cached_property
     def labels(self) -> Tensor:
@@ -84,12 +98,17 @@ def random_split(
     return {name: sorted(part) for name, part in parts.items()}
 
 
+def whole(count: int) -> dict[str, list[int]]:
+    """In place of a split, where nothing is trained."""
+    return {name: [*range(count)] for name in ("train", "val", "test")}
+
+
 def _negations_first(words: set[str]) -> list[str]:
     """So that "inactive" and "active" become 0 and 1, as "no" and "yes" do."""
     negated = {
         word for word in words if re.sub(r"^(in|un|non|not)[-_ ]?", "", word) in words - {word}
     }
-    return sorted(words, key=lambda word: (word not in negated, word))
+    return sorted(words, key=lambda word: (word not in {*negated, "-"}, word))
 
 
 def encode_labels(labels: Sequence[str]) -> tuple[list[int], list[str]]:
@@ -106,18 +125,16 @@ def encode_labels(labels: Sequence[str]) -> tuple[list[int], list[str]]:
         return [number[key] for key in keys], [str(key) for key in number]
 
 
-def classification(
-    graphs: Sequence[Data], classes: Sequence[str], seed: int, source: object
-) -> dict[str, list[int]]:
-    """Check that a user's labels are classes that a target can learn, and split 80/10/10."""
-    require(len(classes) > 1, f"{source} has only one class ({classes[0]}), so nothing to learn.")
+def require_classes(classes: Sequence[str], count: int, source: object) -> None:
+    """That a user's classes, if the labels are classes, are some that a target can learn."""
     require(
-        len(classes) <= max(2, len(graphs) // 2),
-        f"{source} has {len(classes)} different labels for {len(graphs)} graphs. The command line "
-        "trains classifiers only; explain a regression model through the Python interface.",
+        len(classes) != 1, f"{source} has only one class ({''.join(classes)}), so nothing to learn."
     )
-    require_count("dataset.seed", seed, 0)
-    return random_split(len(graphs), seed)
+    require(
+        len(classes) <= max(2, count // 2),
+        f"{source} has {len(classes)} different labels for {count} graphs. If they are "
+        "measurements, set dataset.task=regression.",
+    )
 
 
 def undirected(pairs: Sequence[tuple[int, int]]) -> Tensor:

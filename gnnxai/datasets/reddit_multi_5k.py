@@ -3,9 +3,9 @@
 import torch
 
 from gnnxai.core.system.errors import DataError, require_choice
+from gnnxai.datasets import tu
 from gnnxai.datasets.archive import fetch
 from gnnxai.datasets.base import Dataset, random_split
-from gnnxai.datasets.tu import read_with_classes
 
 URL = "https://www.chrsmrrs.com/graphkerneldatasets/REDDIT-MULTI-5K.zip"
 
@@ -14,7 +14,8 @@ def load(url: str = URL, seed: int = 0, labels: str = "subreddit") -> Dataset:
     """With `labels="size"`, a graph of n nodes takes the nth graph's label: a bracket of size."""
     require_choice("dataset.labels", labels, ("subreddit", "size"))
     path = fetch(url)
-    graphs, classes = read_with_classes(path)
+    dataset = tu.load(str(path))
+    graphs, classes = dataset.graphs, dataset.classes
     if (len(graphs), len(classes)) != (4999, 5):
         raise DataError(f"{path} is not REDDIT-MULTI-5K: it has {len(graphs)} graphs.")
     for graph in graphs:

@@ -1,133 +1,306 @@
-"""Molecules and labels from a table of SMILES strings, read with RDKit."""
+"""Molecules, with their names and labels, from a file or a list of SMILES strings."""
 
-import math
-import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from gnnxai.core.system.errors import DataError, log, missing_extra
-from gnnxai.datasets.base import Dataset, classification, encode_labels, undirected
-from gnnxai.datasets.table import Table, plain, read_table
+from gnnxai.core.system.errors import (
+    DataError,
+    log,
+    missing_extra,
+    require,
+    require_choice,
+    require_count,
+)
+from gnnxai.core.system.progress import progress
+from gnnxai.core.system.spreadsheet import csv_text
+from gnnxai.core.system.storage import write_text
+from gnnxai.datasets import columns, splits
+from gnnxai.datasets.base import Dataset, random_split, require_classes, undirected, whole
+from gnnxai.datasets.labels import read_labels
+from gnnxai.datasets.table import Table, cell, setting
 
-SMILES_NAMES = ("smiles", "canonical_smiles", "isomeric_smiles", "smiles_string", "smile", "mol")
-LABEL_NAMES = ("label", "labels", "class", "y", "target", "activity", "active")
-ID_NAMES = ("", "id", "name", "index", "num", "no", "cid", "molid", "compoundid", "unnamed0")
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?", "-", "\u2013", "\u2014")
-ELEMENTS = ("C", "N", "O", "S", "F", "Cl", "Br", "I", "P", "B", "Si", "H", "Na", "K")
-BOND_ORDERS = (1.0, 2.0, 3.0, 1.5)
-
-
-def _one_hot(value: object, choices: tuple[object, ...]) -> list[bool]:
-    return [*(value == choice for choice in choices), value not in choices]
-
-
-def _graph(molecule: Any, smiles: str) -> Data:
-    x = [
-        [
-            *_one_hot(atom.GetSymbol(), ELEMENTS),
-            *_one_hot(atom.GetTotalNumHs(), (0, 1, 2)),
-            *(atom.GetFormalCharge() > 0, atom.GetFormalCharge() < 0, atom.GetIsAromatic()),
-        ]
-        for atom in molecule.GetAtoms()
-    ]
-    bonds = list(molecule.GetBonds())
-    kinds = [_one_hot(bond.GetBondTypeAsDouble(), BOND_ORDERS) for bond in bonds]
-    edge_attr = torch.tensor(kinds, dtype=torch.float32).reshape(-1, len(BOND_ORDERS) + 1)
-    return Data(
-        x=torch.tensor(x, dtype=torch.float32),
-        edge_index=undirected([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]),
-        edge_attr=edge_attr.repeat_interleave(2, dim=0),
-        smiles=smiles,
-    )
+FEATURES, TASKS = ("basic", "rich"), (None, "classification", "regression")
+MARKS = {None: None, "point": ".", "comma": ",", ".": ".", ",": ","}
+Like = Mapping[str, Any]  # a run's `Dataset.featurisation`
 
 
-def _column(path: Path, table: Table, names: tuple[str, ...], option: str, taken: int = -1) -> int:
-    header = [plain(name) for name in table.header]
-    free = [i for i in range(len(header)) if i != taken]
-    found = [i for i in free if header[i] in map(plain, names)]
-    if not found and names is LABEL_NAMES:
-        found = [i for i in free if header[i] not in ID_NAMES]
-    if len(found) != 1:
-        options = ", ".join(repr(table.header[i]) for i in found or free)
-        raise DataError(f"{path}: cannot tell the column among {options}. Set {option}.")
-    return found[0]
+@dataclass(frozen=True)
+class _Options:
+    """`read_smiles` explains each."""
+
+    smiles_column: str | None
+    label_column: str | Sequence[str] | None
+    name_column: str | None
+    task: str | None
+    features: str
+    decimal: str | None
+    sheet: str | None
+    split: str | None = None  # a column
+
+    def __post_init__(self) -> None:
+        for name, choices in (("task", TASKS), ("features", FEATURES), ("decimal", MARKS)):
+            require_choice(setting(name), getattr(self, name), choices)
 
 
-def _is_number(text: str) -> bool:
-    try:
-        return math.isfinite(float(text))
-    except ValueError:
-        return False
+@dataclass
+class _Read:
+    graphs: list[Data] = field(default_factory=list)
+    elements: list[frozenset[str]] = field(default_factory=list)
+    skipped: list[tuple[int, str]] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)  # the cells of a column that gives the split
+
+    def add(self, smiles: str, features: str, **about: Any) -> bool:
+        """Whether the text was a molecule."""
+        from gnnxai.chemistry.features import SETS, featurised
+        from gnnxai.chemistry.structure import atoms_of, parsed
+
+        if (molecule := parsed(smiles)) is None:
+            return False
+        x, bonds, ends = featurised(molecule, features)
+        about |= {} if features == "basic" else {"feature_names": SETS[features][0].names}
+        edges = {"edge_index": undirected(ends), "edge_attr": torch.from_numpy(bonds.repeat(2, 0))}
+        self.graphs.append(Data(x=torch.from_numpy(x), **edges, smiles=smiles, **about))
+        self.elements.append(frozenset(atom.GetSymbol() for atom in atoms_of(molecule)))
+        return True
+
+    def flag_unseen(self, seen: Sequence[str]) -> list[str]:
+        """Give each graph its `caution`, and return the warning about them all."""
+        unseen = [sorted(each.difference(seen)) for each in self.elements]
+        for graph, own in zip(self.graphs, unseen, strict=True):
+            graph.caution = f"training never saw {', '.join(own)}" * bool(own)
+        hit = [graph.get("name") or graph.smiles for graph in self.graphs if graph.caution]
+        elements = ", ".join(sorted({element for own in unseen for element in own}))
+        some = ", ".join(name[:40] for name in hit[:3]) + ", …" * (len(hit) > 3)
+        return [
+            f"{len(hit)} molecule(s) have an element that training never saw ({elements}), so "
+            f"their predictions are guesses: {some}."
+        ] * bool(hit)
 
 
-def _read(
-    path: Path, smiles_column: str | None, label_column: str | None
-) -> tuple[list[Data], list[str], list[str]]:
-    try:
-        from rdkit import Chem, rdBase
-    except ImportError as error:
-        raise missing_extra("Reading SMILES", "chem") from error
-    smiles_names = (str(smiles_column),) if smiles_column else SMILES_NAMES
-    table = read_table(path, smiles_names)
-    first = _column(path, table, smiles_names, "smiles_column")
-    label_names = (str(label_column),) if label_column else LABEL_NAMES
-    second = _column(path, table, label_names, "label_column", taken=first)
+def _require_rdkit() -> None:
+    if find_spec("rdkit") is None:
+        raise missing_extra("Reading molecules", "chem")
 
-    graphs, labels, lines, skipped = [], [], [], []
-    with rdBase.BlockLogs():
-        for line, cells in table.rows:
-            smiles, label = (cells[i] if i < len(cells) else "" for i in (first, second))
-            # RDKit would read "CC O" as ethane named "O".
-            spaced = re.search(r"\s", smiles.split(" |")[0])
-            molecule = Chem.MolFromSmiles(smiles) if smiles and not spaced else None
-            if any(cells[len(table.header) :]):
-                skipped.append(f"line {line} (more cells than the header has)")
-            elif molecule is None:
-                skipped.append(f"line {line} (not valid SMILES: {smiles[:40]!r})")
-            elif label.casefold() in MISSING or re.fullmatch(r"#[A-Z/0]+[!?]", label):
-                skipped.append(f"line {line} (no label)")
-            else:
-                graphs.append(_graph(molecule, smiles))
-                labels.append(re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", label))
-                lines.append(line)
-    if not graphs:
-        raise DataError(f"{path} has no readable molecule. {'; '.join(skipped[:5])}".strip())
-    numeric = [_is_number(label) for label in labels]
-    if any(numeric) and not all(numeric):
-        odd = numeric.index(sum(numeric) < len(numeric) / 2)
+
+def _table(path: Path, asked: _Options) -> Table:
+    _require_rdkit()
+    from gnnxai.datasets.molecule_files import read_table
+
+    table = read_table(path, columns.is_smiles_name(asked.smiles_column), asked.sheet)
+    if table is None:
         raise DataError(
-            f"{path}, line {lines[odd]}: the label {labels[odd]!r} mixes words and numbers in "
-            f"the column {table.header[second]!r}. Use one kind."
+            f"{path} has no header row with a column named {asked.smiles_column or 'smiles'}. Add "
+            f"one, or name the column with {setting('smiles_column')}."
         )
-    numbers, classes = encode_labels(labels)
-    continuous = all(numeric) and any(not float(label).is_integer() for label in labels)
-    for graph, number, label, line in zip(graphs, numbers, labels, lines, strict=True):
-        graph.y, graph.line = torch.tensor([float(label) if continuous else number]), line
-    notes = [f"{path}: skipped {len(skipped)} row(s): {'; '.join(skipped)}."] if skipped else []
-    return graphs, [] if continuous else classes, notes
+    return table
+
+
+def _skipped(path: Path, skipped: list[tuple[int, str]], listed_in: str) -> list[str]:
+    counts = Counter(reason.partition(":")[0] for _, reason in skipped)
+    kinds = ", ".join(f"{count} {reason}" for reason, count in counts.most_common())
+    first = "; ".join(f"line {line} ({reason})" for line, reason in skipped[:3])
+    rest = f"; … {listed_in}" if len(skipped) > 3 else ""
+    return [f"{path}: skipped {len(skipped)} row(s), {kinds}: {first}{rest}."] * bool(skipped)
+
+
+def _summary(table: Table, chosen: columns.Columns, classes: list[str], y: np.ndarray) -> str:
+    said = f"SMILES from {table.header[chosen.smiles]!r}"
+    said += "" if chosen.name is None else f", names from {table.header[chosen.name]!r}"
+    if not chosen.labels or np.isnan(y).all():
+        return f"{said}, and no labels"
+    said += f", labels from {', '.join(repr(table.header[i]) for i in chosen.labels)}: "
+    counts = [f"{name} ({(y == number).sum():,})" for number, name in enumerate(classes[:12])]
+    said += "classes " + ", ".join(counts) + ", …" * (len(classes) > 12) if classes else ""
+    said += "" if classes else f"values from {np.nanmin(y):g} to {np.nanmax(y):g}"
+    return said + f", with {np.isnan(y).sum():,} empty cells" * bool(np.isnan(y).any())
+
+
+def _molecules(table: Table, chosen: columns.Columns, features: str) -> _Read:
+    read = _Read(skipped=[*table.unread])
+    for line, cells in progress(table.rows, "Reading molecules"):
+        smiles = cell(cells, chosen.smiles)
+        name = {} if chosen.name is None else {"name": cell(cells, chosen.name)}
+        if any(cells[len(table.header) :]):
+            read.skipped.append((line, "more cells than the header has"))
+        elif not read.add(smiles, features, **name, line=line):
+            read.skipped.append((line, f"not valid SMILES: {smiles[:40]!r}"))
+    return read
+
+
+def _attach(graphs: list[Data], y: np.ndarray, classes: Sequence[str]) -> None:
+    if not np.isnan(y).all():
+        labels = torch.from_numpy(y[:, 0] if y.shape[1] == 1 else y).float()
+        single = classes and labels.dim() == 1 and not labels.isnan().any()
+        for graph, label in zip(graphs, labels.long() if single else labels, strict=True):
+            graph.y = label[None].clone()
+
+
+def _read(path: Path, asked: _Options, like: Like | None = None) -> tuple[_Read, Dataset]:
+    """The molecules, and a data set of them that is yet to be split."""
+    table, tasks, labels = _table(path, asked), like["tasks"] if like else [], asked.label_column
+    if like and labels is None:
+        labels = [name for name in tasks if columns.named(table, name)]
+    chosen = columns.choose(
+        path, table, asked.smiles_column, asked.name_column, labels, asked.split
+    )
+    read, rows = _molecules(table, chosen, asked.features), dict(table.rows)
+
+    def column(number: int) -> dict[int, str]:
+        return {graph.line: cell(rows[graph.line], number) for graph in read.graphs}
+
+    given = {table.header[number]: column(number) for number in chosen.labels}
+    known = like["classes"] if like else None
+    y, classes, unread = np.zeros((len(read.graphs), 0)), known or [], dict[int, str]()
+    if given and read.graphs:
+        y, classes, unread = read_labels(path, given, asked.task, MARKS[asked.decimal], known)
+    if like is None and (unread or not np.isnan(y).all()):
+        kept = np.flatnonzero(~np.isnan(y).all(1)).tolist()
+        lost = {graph.line for graph in read.graphs} - {read.graphs[i].line for i in kept}
+        read.skipped += [(line, unread.pop(line, "no label")) for line in lost]
+        read.graphs, read.elements = (
+            [read.graphs[i] for i in kept],
+            [read.elements[i] for i in kept],
+        )
+        y = y[kept]
+    read.skipped.sort()
+    if not read.graphs:
+        first = "; ".join(f"line {line} ({reason})" for line, reason in read.skipped[:5])
+        raise DataError(f"{path} has no readable molecule. {first}".strip())
+    read.parts = [] if chosen.split is None else [*column(chosen.split).values()]
+    summary = f"{path}: {len(y):,} molecules. {_summary(table, chosen, classes, y)}."
+    if tasks and given:  # each column goes to its task, by name unless the user names them all
+        by_name = asked.label_column is None
+        require(
+            by_name or len(given) == len(tasks),
+            f"{setting('label_column')} must name {len(tasks)} column(s), as the run's did.",
+        )
+        y, found = np.full((len(y), len(tasks)), np.nan), y
+        y[:, [tasks.index(name) for name in labels or ()] if by_name else slice(None)] = found
+    _attach(read.graphs, y, classes)
+    warnings = [
+        f"{path}: {len(unread)} row(s) have a label that was left out, first on line {line} "
+        f"({unread[line]})."
+        for line in sorted(unread)[:1]
+    ]
+    about: dict[str, Any] = {
+        "tasks": tasks or [*given],
+        "summary": summary,
+        "skipped": read.skipped,
+    }
+    return read, Dataset("graph", read.graphs, classes, whole(len(y)), warnings=warnings, **about)
 
 
 def read_smiles(
-    path: str | Path, smiles_column: str | None = None, label_column: str | None = None
+    path: str | Path,
+    smiles_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
+    *,
+    task: str | None = None,
+    name_column: str | None = None,
+    features: str = "basic",
+    decimal: str | None = None,
+    sheet: str | None = None,
+    skipped: str | Path | None = None,
 ) -> list[Data]:
-    """Read a CSV of molecules. Rows that cannot be read are logged with their line numbers."""
-    graphs, _, notes = _read(Path(path).expanduser(), smiles_column, label_column)
-    for note in notes:
-        log.warning(note)
-    return graphs
+    """Read molecules from CSV, TSV, `.smi`, SDF or `.xlsx`. Rows that give none are logged.
+
+    Args:
+        path: The file, gzipped or not.
+        smiles_column: By default found from the header, like the two other columns.
+        label_column: One name, a list of names, "all", or `[]` for no labels.
+        task: "classification" or "regression". By default labels with a fraction are values.
+        name_column: The molecules' names.
+        features: "basic", or "rich" to add rings, hybridisation and stereochemistry.
+        decimal: "point" or "comma", for numbers such as 1,234 that could be either.
+        sheet: Of a workbook with molecules on several.
+        skipped: A CSV file in which to list every skipped row.
+
+    Returns:
+        Graphs with `x`, `edge_index`, `edge_attr`, `smiles` and `line`, and `name` and `y` where
+        the file has them. For several tasks `y` is `[1, tasks]`, with NaN for an empty cell.
+    """
+    asked = _Options(smiles_column, label_column, name_column, task, features, decimal, sheet)
+    dataset = _read(path := Path(path).expanduser(), asked)[1]
+    log.info(dataset.summary)
+    if skipped is not None:
+        write_text(Path(skipped), csv_text([("line", "reason"), *dataset.skipped]))
+    listed_in = f"{skipped} lists all" if skipped else "pass skipped=FILE for the whole list"
+    for warning in (*_skipped(path, [*dataset.skipped], listed_in), *dataset.warnings):
+        log.warning(warning)
+    return [*dataset.graphs]
+
+
+def from_strings(smiles: Sequence[str], like: Like) -> tuple[list[Data], list[str]]:
+    """Graphs as a run featurised its own, and the warnings about them."""
+    _require_rdkit()
+    read = _Read()
+    for place, text in enumerate(smiles):
+        if not read.add(text.strip(), like["features"]):
+            alone = ", nor a file" * (len(smiles) == 1)
+            raise DataError(f"Molecule {place}, {text[:80]!r}, is not valid SMILES{alone}.")
+    return read.graphs, read.flag_unseen(like["elements"])
+
+
+def _split(dataset: Dataset, how: str, cells: list[str], seed: int, path: Path) -> splits.Split:
+    from gnnxai.chemistry.structure import scaffold
+
+    if how == "random":
+        return random_split(len(dataset), seed)
+    if how == "scaffold":
+        return splits.by_scaffold([scaffold(graph.smiles) for graph in dataset.graphs])
+    lines = [graph.line for graph in dataset.graphs]
+    return splits.as_given(cells, lines, f"{path}, column {how!r}", seed)
 
 
 def load(
-    path: str, smiles_column: str | None = None, label_column: str | None = None, seed: int = 0
+    path: str,
+    smiles_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
+    seed: int = 0,
+    name_column: str | None = None,
+    task: str | None = None,
+    split: str = "random",
+    features: str = "basic",
+    decimal: str | None = None,
+    sheet: str | None = None,
+    like: Like | None = None,
 ) -> Dataset:
-    graphs, classes, notes = _read(Path(str(path)).expanduser(), smiles_column, label_column)
-    if not classes:
-        raise DataError(
-            f"{path} has continuous labels, and the command line trains classifiers only. "
-            "Explain a regression model through the Python interface."
+    """With `like`, the file is read for an earlier run's target: as its was, and not split."""
+    require_count("dataset.seed", seed, 0)
+    file, column = Path(str(path)).expanduser(), None if split in ("random", "scaffold") else split
+    if like:
+        features, column = like["features"], None
+        task = "classification" if like["classes"] else "regression"
+    asked = _Options(
+        smiles_column, label_column, name_column, task, features, decimal, sheet, column
+    )
+    read, dataset = _read(file, asked, like)
+    if like is None and dataset.labelled:
+        several = len(dataset.tasks) > 1
+        require(
+            not several or len(dataset.classes) <= 2,
+            f"Several tasks must share two classes, and those of {file} have "
+            f"{', '.join(dataset.classes[:6])}. Name fewer columns, or for measurements set "
+            f"{setting('task')} to regression.",
         )
-    split = classification(graphs, classes, seed, path)
-    return Dataset("graph", graphs, classes, split, warnings=notes)
+        require_classes(dataset.classes, len(dataset), file)
+        parts = _split(dataset, split, read.parts, seed, file)
+        sizes = ", ".join(f"{len(ids):,} {name}" for name, ids in parts.items())
+        summary = f"{dataset.summary} Split by {split!r}: {sizes}."
+        dataset = replace(dataset, split=parts, summary=summary)
+    elif like is None:  # for a checkpoint
+        dataset = replace(dataset, classes=[] if task == "regression" else ["0", "1"], tasks=[])
+    seen = sorted({element for i in dataset.split["train"] for element in read.elements[i]})
+    known = {"features": features, "elements": seen, "classes": [*dataset.classes]}
+    like = like or known | {"tasks": [*dataset.tasks]}
+    warnings = _skipped(file, read.skipped, "a run's skipped.csv lists all")
+    warnings += [*dataset.warnings, *read.flag_unseen(like["elements"])]
+    return replace(dataset, warnings=warnings, featurisation=like)

@@ -1,16 +1,14 @@
-"""Delimited text as people save it: any common delimiter, a title, blank rows."""
+"""Tables as people save them: any common delimiter, a title, blank rows, a stray quote."""
 
 import csv
-import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
+from typing import NamedTuple
 
-from gnnxai.core.system.errors import DataError
-from gnnxai.datasets.archive import decode
-
-Row = tuple[int, list[str]]
+Row = tuple[int, list[str]]  # with its line number
+HEAD = 50  # the header is among so many rows
 
 
 def plain(name: str) -> str:
@@ -18,47 +16,94 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def setting(name: str) -> str:
+    """How a message names a reader's option."""
+    return f"dataset.{name} (in Python, {name}=)"
+
+
+def cell(cells: Sequence[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+class Key(NamedTuple):
+    """The column that a table must have: how to tell its header, and a cell of it."""
+
+    is_name: Callable[[str], bool]
+    is_value: Callable[[str], bool]
+
+
 @dataclass(frozen=True)
 class Table:
     header: list[str]
-    rows: list[Row]  # with line numbers
+    rows: list[Row]
+    unread: Sequence[tuple[int, str]] = ()  # lines that gave no row, with the reason
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    # Each line is parsed alone unless it opens a quoted cell, so line numbers stay true.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    for cells in reader:
-        stripped = [cell.strip().strip("\u200b\ufeff") for cell in cells]
-        if any(stripped):
-            yield line, stripped
-        line = reader.line_num + 1
+def tidy(rows: Iterable[Row]) -> list[Row]:
+    """Less empty rows, and the space around cells."""
+    stripped = ((n, [each.strip().strip("\u200b\ufeff") for each in cells]) for n, cells in rows)
+    return [row for row in stripped if any(row[1])]
 
 
-def read_table(path: Path, key_names: Collection[str]) -> Table:
-    """Read the table whose header is the first row with one of `key_names` and another column."""
-    if not path.is_file():
-        raise DataError(f"{path} does not exist or is not a file.")
-    raw = path.read_bytes()
-    if raw[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise DataError(f"{path} is a workbook or an archive. Save the sheet as CSV.")
-    text = decode(raw)
-    keys = {plain(name) for name in key_names}
-    found = []
-    for delimiter in ",;\t| ":
+def _header(rows: list[Row], key: Key) -> tuple[int, list[int]] | None:
+    """The last row that names the key before its values start, since a title may name it too."""
+    found: tuple[int, list[int]] | None = None
+    for number, (_, cells) in enumerate(rows[:HEAD]):
+        if found and any(key.is_value(cell(cells, column)) for column in found[1]):
+            break
+        columns = [column for column, name in enumerate(cells) if key.is_name(name)]
+        if columns and not (found and cells == rows[found[0]][1]):
+            found = number, columns
+    return found
+
+
+def headed(rows: list[Row], key: Key) -> Table | None:
+    if (found := _header(rows, key)) is None:
+        return None
+    header = rows[found[0]][1]
+    return Table(header, [row for row in rows[found[0] + 1 :] if row[1] != header])
+
+
+def _rows(lines: list[str], delimiter: str, is_row: Callable[[list[str]], bool]) -> Iterator[Row]:
+    """A quoted cell may span lines, unless it would swallow lines that are rows themselves."""
+
+    def alone(line: str) -> list[str]:
+        return [each.strip().strip('"') for each in line.split(delimiter)]
+
+    start = 0
+    while start < len(lines):
+        rest = (lines[number] + "\n" for number in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
         try:
-            rows = list(_rows(text, delimiter))
-        except csv.Error as error:
-            raise DataError(f"{path} is not delimited text ({error}).") from error
-        for i, (_, cells) in enumerate(rows[:50]):
-            if sum(map(bool, cells)) > 1 and keys & set(map(plain, cells)):
-                body = [row for row in rows[i + 1 :] if row[1] != cells]
-                # A title can mention the key too; the header is the row that the body fits.
-                fit = sum(len(row) == len(cells) for _, row in body)
-                found.append(((delimiter != " " and fit > 0, fit > 0, i), Table(cells, body)))
+            cells, count = next(reader), reader.line_num
+        except csv.Error:  # a quote that is not closed within csv's limit for a cell
+            cells, count = alone(lines[start]), 1
+        if count > 1:
+            own = filter(is_row, map(alone, lines[start : start + count]))
+            if len([*islice(own, 2)]) > is_row(cells):
+                cells, count = alone(lines[start]), 1
+        yield start + 1, cells
+        start += count
+
+
+def delimited(text: str, key: Key) -> Table | None:
+    """The table, by the delimiter under which its first rows fit their header best."""
+    lines, found = text.split("\n"), []
+    start = [line for line in lines if line.strip()][: 2 * HEAD]
+    for delimiter in ",;\t| ":
+        rows = tidy(row for line in start for row in _rows([line], delimiter, any))
+        if (header := _header(rows, key)) is not None:
+            number, columns = header
+            width, body = len(rows[number][1]), [cells for _, cells in rows[number + 1 :]]
+            valid = any(key.is_value(cell(cells, column)) for cells in body for column in columns)
+            fits = any(len(cells) == width for cells in body)
+            rank = valid, delimiter != " " and fits, fits, number, width
+            found.append((rank, delimiter, columns))
     if not found:
-        raise DataError(
-            f"{path} has no header row with a column named {' or '.join(key_names)} and a second "
-            "column. Add one, or name the column with smiles_column."
-        )
-    return max(found, key=lambda entry: entry[0])[1]
+        return None
+    _, delimiter, columns = max(found, key=lambda each: each[0])
+
+    def is_row(cells: list[str]) -> bool:
+        return any(key.is_value(cell(cells, column)) for column in columns)
+
+    return headed(tidy(_rows(lines, delimiter, is_row)), key)

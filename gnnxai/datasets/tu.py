@@ -2,7 +2,10 @@
 
 import io
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +13,12 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.system.errors import DataError
+from gnnxai.core.system.errors import DataError, log, require, require_choice, require_count
 from gnnxai.datasets.archive import MAX_BYTES, decode, read_text_files
-from gnnxai.datasets.base import Dataset, classification, encode_labels
+from gnnxai.datasets.base import Dataset, encode_labels, random_split, require_classes, whole
+
+TEMPORAL = "the labels are pairs of a time and a label, and temporal sets cannot be read"
+Ranges = dict[str, list[list[int]]]  # per kind of item and column of labels, the least and greatest
 
 
 def _numeric(fields: list[str]) -> bool:
@@ -62,6 +68,9 @@ class _File:
             for line, fields in rows:
                 if not _numeric(fields) or len(fields) != len(rows[0][1]):
                     expected = len(rows[0][1])
+                    paired = all(len(each) % 2 == 0 and _numeric(each) for _, each in rows)
+                    if paired and self.name.lower().endswith("_node_labels.txt"):
+                        raise self.error(line, TEMPORAL)
                     raise self.error(line, f"expected {expected} number(s), got {fields[:8]}")
             values = np.array([fields for _, fields in rows] or np.zeros((0, 2)), dtype=float)
         self.reject(~np.isfinite(values).all(1), "a value is NaN or infinite")
@@ -91,8 +100,11 @@ def _open(path: Path, max_bytes: int) -> dict[str, _File]:
     return parts
 
 
-def _features(files: dict[str, _File], kind: str, count: int) -> Tensor | None:
-    """Attributes, then one-hot labels counted from the smallest: the layout of PyG's reader."""
+def _features(files: dict[str, _File], kind: str, count: int, ranges: Ranges) -> Tensor | None:
+    """Attributes, then one-hot labels counted from the smallest: the layout of PyG's reader.
+
+    `ranges` gains this kind's, unless it has those of an earlier file.
+    """
     columns = []
     if file := files.get(f"{kind}_attributes"):
         columns.append(file.numbers(whole=False))
@@ -100,15 +112,19 @@ def _features(files: dict[str, _File], kind: str, count: int) -> Tensor | None:
     if file := files.get(f"{kind}_labels"):
         labels = file.numbers()
         file.check_length(len(labels), count, f"{kind}s")
-        for column in labels.T if count else ():
-            offset = column - column.min()
-            file.reject(offset > 10_000, "the label is too large for one-hot features")
-            columns.append((offset[:, None] == np.arange(offset.max() + 1)).astype(np.float32))
+        own = [[int(column.min()), int(column.max())] for column in (labels.T if count else ())]
+        for column, (low, high) in zip(labels.T, ranges.setdefault(kind, own), strict=False):
+            file.reject(column - low > 10_000, "the label is too large for one-hot features")
+            file.reject((column < low) | (column > high), "training never saw the label")
+            columns.append((column[:, None] == np.arange(low, high + 1)).astype(np.float32))
     return torch.from_numpy(np.concatenate(columns, axis=1)) if columns else None
 
 
-def _labels(files: dict[str, _File], count: int) -> tuple[Tensor | None, list[str]]:
-    if file := files.get("graph_labels"):
+def _labels(
+    files: dict[str, _File], count: int, task: str | None
+) -> tuple[Tensor | None, list[str]]:
+    values, file = files.get("graph_attributes"), files.get("graph_labels")
+    if file and task != "regression":
         rows = file.rows()
         file.check_length(len(rows), count, "graphs")
         numeric = np.array([_numeric(fields) for _, fields in rows])
@@ -117,24 +133,22 @@ def _labels(files: dict[str, _File], count: int) -> tuple[Tensor | None, list[st
             file.numbers(whole=False)
         numbers, classes = encode_labels([" ".join(fields) for _, fields in rows])
         return torch.tensor(numbers), classes
-    if file := files.get("graph_attributes"):
-        values = file.numbers(whole=False)
-        file.check_length(len(values), count, "graphs")
-        return torch.from_numpy(values), []
+    if file := values or file:
+        found = file.numbers(whole=False)
+        file.check_length(len(found), count, "graphs")
+        return torch.from_numpy(found), []
     return None, []
 
 
-def read_with_classes(path: str | Path, max_bytes: int = MAX_BYTES) -> tuple[list[Data], list[str]]:
+def _read(path: str | Path, max_bytes: int, task: str | None, ranges: Ranges) -> Dataset:
     files = _open(Path(path).expanduser(), max_bytes)
     indicator, adjacency = files["graph_indicator"], files["a"]
     owner = indicator.numbers()
     if owner.shape[1] != 1 or not len(owner):
         raise DataError(f"{indicator.name} must have one graph id on each line.")
     owner = owner[:, 0] - 1
-    indicator.reject((owner < 0) | (owner >= len(owner)), "graph ids must count up from 1")
+    indicator.reject((owner < 0) | (owner > 10 * len(owner)), "graph ids must count up from 1")
     sizes = np.bincount(owner)
-    if not sizes.all():
-        raise DataError(f"{indicator.name} gives graph {int(sizes.argmin()) + 1} no nodes.")
     edges = adjacency.numbers() - 1
     if edges.shape[1] != 2:
         raise adjacency.error(adjacency.rows()[0][0], "expected two node ids")
@@ -148,8 +162,9 @@ def read_with_classes(path: str | Path, max_bytes: int = MAX_BYTES) -> tuple[lis
     local = np.empty_like(owner)
     local[node_order] = np.arange(len(owner)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     counts = np.bincount(edge_owner, minlength=len(sizes)).tolist()
-    x, edge_attr = _features(files, "node", len(owner)), _features(files, "edge", len(edges))
-    y, classes = _labels(files, len(sizes))
+    x = _features(files, "node", len(owner), ranges)
+    edge_attr = _features(files, "edge", len(edges), ranges)
+    y, classes = _labels(files, len(sizes), task)
     columns = {
         "x": (torch.ones(len(owner), 1) if x is None else x[node_order]).split(sizes.tolist()),
         "edge_index": [
@@ -160,7 +175,18 @@ def read_with_classes(path: str | Path, max_bytes: int = MAX_BYTES) -> tuple[lis
         columns["edge_attr"] = edge_attr[edge_order].split(counts)
     if y is not None:
         columns["y"] = y.split(1)
-    return [Data(**{k: v[i] for k, v in columns.items()}) for i in range(len(sizes))], classes
+    graphs = [Data(**{k: v[i] for k, v in columns.items()}) for i in np.flatnonzero(sizes)]
+    empty, warnings = (np.flatnonzero(sizes == 0) + 1).tolist(), []
+    if empty:
+        some = ", ".join(map(str, empty[:5])) + ", …" * (len(empty) > 5)
+        warnings.append(f"{path}: skipped {len(empty)} graph(s) with no nodes: {some}.")
+    if repeats := len(edges) - len(np.unique(edges[:, 0] * len(owner) + edges[:, 1])):
+        warnings.append(
+            f"{adjacency.name} repeats {repeats:,} of its edges. They are kept as parallel edges, "
+            "and PyG's TUDataset keeps one of each."
+        )
+    skipped = [(number, "a graph with no nodes") for number in empty]
+    return Dataset("graph", graphs, classes, whole(len(graphs)), warnings=warnings, skipped=skipped)
 
 
 def read_tu(path: str | Path, max_bytes: int = MAX_BYTES) -> list[Data]:
@@ -168,11 +194,43 @@ def read_tu(path: str | Path, max_bytes: int = MAX_BYTES) -> list[Data]:
 
     A zip that would unpack to more than `max_bytes` is refused.
     """
-    return read_with_classes(path, max_bytes)[0]
+    dataset = _read(path, max_bytes, None, {})
+    for warning in dataset.warnings:
+        log.warning(warning)
+    return [*dataset.graphs]
 
 
-def load(path: str, seed: int = 0, max_bytes: int = MAX_BYTES) -> Dataset:
-    graphs, classes = read_with_classes(str(path), max_bytes)
-    if not classes:
-        raise DataError(f"{path} has no *_graph_labels.txt file, so no target can be trained.")
-    return Dataset("graph", graphs, classes, classification(graphs, classes, seed, path))
+def load(
+    path: str,
+    seed: int = 0,
+    max_bytes: int = MAX_BYTES,
+    task: str | None = None,
+    like: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """With `like`, the files are read for an earlier run's target: as its were, and not split."""
+    require_count("dataset.seed", seed, 0)
+    require_choice("dataset.task", task, (None, "classification", "regression"))
+    ranges = {**like["ranges"]} if like else {}
+    task = "regression" if like and not like["classes"] else task
+    dataset = _read(str(path), max_bytes, task, ranges)
+    classes, tasks = like["classes"] if like else [*dataset.classes], like["tasks"] if like else []
+    if like and dataset.classes:
+        numbers = [classes.index(c) if c in classes else torch.nan for c in dataset.classes]
+        for graph in dataset.graphs:
+            graph.y = torch.tensor([float(numbers[int(graph.y)])])
+    elif not like and dataset.labelled:
+        require(classes or task != "classification", f"{path} has no *_graph_labels.txt file.")
+        require_classes(classes, len(dataset), path)
+        tasks = [] if classes else [f"attribute {n + 1}" for n in range(dataset.labels.size(1))]
+        dataset = replace(dataset, split=random_split(len(dataset), seed))
+    elif not like:  # for a checkpoint
+        classes = [] if task == "regression" else ["0", "1"]
+    labels = f"classes {', '.join(classes[:12])}" if classes else "values to predict"
+    labels = labels if dataset.labelled else "no labels"
+    return replace(
+        dataset,
+        classes=classes,
+        tasks=tasks,
+        summary=f"{path}: {len(dataset):,} graphs, with {labels}.",
+        featurisation={"ranges": ranges, "classes": classes, "tasks": tasks},
+    )

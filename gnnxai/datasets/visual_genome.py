@@ -1,6 +1,7 @@
 """Scene graphs of five classes, built from the Visual Genome files that the user supplies."""
 
 import io
+import os
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,6 +54,17 @@ def _name(thing: Entry) -> str:
     return str(thing.get("name") or next(iter(thing.get("names") or []), "")).strip().lower()
 
 
+def _files(folder: Path) -> Iterator[Path]:
+    """All below `folder`, through links too, since the images are often kept elsewhere."""
+    seen = set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(root)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        yield from (Path(root, name) for name in sorted(names))
+
+
 class _Images:
     """Images by id, from any subfolder or from the publisher's images*.zip."""
 
@@ -63,7 +75,7 @@ class _Images:
                 raise DataError(f"{path} is not a whole zip archive. Replace it.")
             archive = stack.enter_context(zipfile.ZipFile(path))
             self.files |= {Path(n).name: zipfile.Path(archive, n) for n in archive.namelist()}
-        self.files |= {path.name: path for path in folder.rglob("*.jpg")}
+        self.files |= {path.name: path for path in _files(folder) if path.suffix == ".jpg"}
 
     def read(self, image_id: int) -> Tensor | None:
         try:
@@ -138,10 +150,17 @@ def build(folder: Path, keywords: Mapping[str, Sequence[str]]) -> tuple[list[Dat
     return graphs, dropped + Counter({"have no relationship": len(chosen)})
 
 
+_built: dict[str, tuple[list[Data], Counter[str]]] = {}  # the last, which a job's steps all want
+
+
 def load(keywords: Mapping[str, Sequence[str]], path: str | None = None, seed: int = 0) -> Dataset:
     require(len(keywords) > 1, "dataset.keywords needs at least two classes.")
     folder = Path(path).expanduser() if path else home() / "downloads" / "visual_genome"
-    graphs, dropped = build(folder, keywords)
+    files = [(str(f), (s := f.stat()).st_size, s.st_mtime_ns) for f in _files(folder) if f.exists()]
+    if (key := repr((folder, dict(keywords), sorted(files)))) not in _built:
+        _built.clear()
+        _built[key] = build(folder, keywords)
+    graphs, dropped = _built[key]
     notes = [f"Skipped {count} image(s) that {reason}." for reason, count in dropped.items()]
     if len(graphs) < 3:
         raise DataAbsentError(

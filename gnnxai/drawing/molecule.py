@@ -1,5 +1,7 @@
 """Molecules as skeletal formulas. RDKit places the atoms; without it a plain layout does."""
 
+import logging
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -23,42 +25,16 @@ def _plain(picture: Picture) -> tuple[list[str], Bonds]:
 
 def _with_rdkit(picture: Picture) -> Formula | None:
     try:
-        from rdkit import Chem, rdBase
-        from rdkit.Chem import rdDepictor
+        from gnnxai.chemistry.structure import formula, of_graph
     except ImportError:
         return None
-    elements, bonds = _plain(picture)
-    labels = elements
-    with rdBase.BlockLogs():
-        if "elements" in picture.notes:
-            molecule = Chem.RWMol()
-            for element in elements:
-                molecule.AddAtom(Chem.Atom(element))
-            for (u, v), order in bonds.items():
-                molecule.AddBond(u, v, Chem.BondType.values[order])
-            molecule.UpdatePropertyCache(strict=False)
-        else:
-            molecule = Chem.MolFromSmiles(picture.notes["smiles"])
-            if molecule is None or molecule.GetNumAtoms() != len(picture.nodes):
-                return None
-            Chem.Kekulize(molecule)
-            found = {
-                tuple(sorted((b.GetBeginAtomIdx(), b.GetEndAtomIdx()))): int(
-                    b.GetBondTypeAsDouble()
-                )
-                for b in molecule.GetBonds()
-            }
-            if set(found) != set(bonds):  # the graph numbers its atoms in another order
-                return None
-            bonds = {pair: found[pair] for pair in bonds}
-            elements, labels = [atom.GetSymbol() for atom in molecule.GetAtoms()], []
-            for atom, element in zip(molecule.GetAtoms(), elements, strict=True):
-                count, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
-                shown = element != "C" or charge or not atom.GetDegree()
-                hydrogens = ("", "H", "H₂", "H₃", "H₄")[min(count, 4)] if shown else ""
-                labels.append(element + hydrogens + "⁺" * max(charge, 0) + "⁻" * max(-charge, 0))
-        rdDepictor.Compute2DCoords(molecule)
-    return elements, labels, bonds, molecule.GetConformer().GetPositions()[:, :2]
+    molecule = of_graph(picture.notes, len(picture.nodes), _plain(picture)[1])
+    if molecule is None:
+        logging.getLogger("gnnxai").warning(
+            "The nodes drawn are not the atoms of the graph's molecule in their order, so they are "
+            "shown without its formula."
+        )
+    return molecule and formula(molecule)
 
 
 def draw_molecule(picture: Picture, ax: Axes) -> None:

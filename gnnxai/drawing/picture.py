@@ -57,11 +57,15 @@ class Picture:
     types: list[str] | None  # of each node
     notes: dict[str, Any]
     title: str
+    is_mask: bool = False
 
     @cached_property
     def scale(self) -> ScalarMappable:
         shown = [each.mean(0) for each in (self.scores, self.node_scores) if each is not None]
-        return scale_of(np.concatenate(shown))
+        values = np.concatenate(shown)
+        # A mask that is near zero everywhere must not be stretched to full red.
+        empty = self.is_mask and values.max(initial=0) < 0.1
+        return scale_of(np.array([0.0, 1.0]) if empty else values)
 
     def best_nodes(self) -> list[int]:
         """Those in the first seed's top k, or at an edge that is."""

@@ -96,7 +96,9 @@ class Plan:
             folders = self.folders[experiment.name, key] = []
             if cell.skip:
                 continue
-            composed.append(self.compose(("figures=0", "baselines=[]", *cell.overrides, *extra)))
+            composed.append(
+                self.compose(("figures=0", "report=false", "baselines=[]", *cell.overrides, *extra))
+            )
             for seed in cell.targets:
                 job = composed[-1].changed({"target_seed": seed})
                 name = key_of("gnnxai.runner.job", job=job.content, device=job.device_type)

@@ -1,10 +1,8 @@
 """A table of plain text in each output format. Nothing in a cell is ever read as markup."""
 
-import csv
 import html
-import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gnnxai.experiments.intervals import OUTCOMES
@@ -42,25 +40,6 @@ def markdown_text(text: str) -> str:
     # Brackets only make a link with a parenthesis straight after them.
     escaped = re.sub(r"[\\`*|<>&$]|(?<=\])\(|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)
     return escaped.replace("\n", " ")
-
-
-def csv_text(rows: Sequence[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def cell(value: object) -> object:
-        risky = isinstance(value, str) and value.lstrip(" ").startswith(
-            ("=", "+", "-", "@", "\t", "\r")
-        )
-        return f"'{value}" if risky else f"{value:.6g}" if isinstance(value, float) else value
-
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows([map(cell, row) for row in rows])
-    return buffer.getvalue()
-
-
-def from_csv(text: str) -> str:
-    """Undo `csv_text`'s apostrophe."""
-    return re.sub(r"^'(?= *[-=+@\t\r])", "", text)
 
 
 @dataclass(frozen=True)

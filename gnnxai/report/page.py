@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from gnnxai.core.system.errors import DataError, log, require
+from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.core.system.storage import check_format, write_text
 from gnnxai.experiments.verdicts import Verdict
 from gnnxai.report import style
 from gnnxai.report.forest import forest
-from gnnxai.report.markup import Table, csv_text, markdown_text
+from gnnxai.report.markup import Table, markdown_text
 from gnnxai.report.overview import EARLIER, Summaries, all_verdicts, by_topic, gap_table, tally
 from gnnxai.report.publish import QUICK
 

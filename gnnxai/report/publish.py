@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.core.system.storage import FORMAT, staged, write_text
 from gnnxai.experiments.gaps import gaps
 from gnnxai.experiments.results import Results
@@ -12,7 +13,7 @@ from gnnxai.experiments.verdicts import verdicts
 from gnnxai.report import style
 from gnnxai.report.figures import FIGURES
 from gnnxai.report.long_form import by_cell, by_target
-from gnnxai.report.markup import Table, csv_text, latex_text, markdown_text
+from gnnxai.report.markup import Table, latex_text, markdown_text
 from gnnxai.report.tables import comparison, statistics, uneven_notes
 
 QUICK = "QUICK PROFILE: a smoke run, whose numbers mean nothing"

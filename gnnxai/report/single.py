@@ -8,7 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gnnxai.core.explanation import Explanation
+from gnnxai.core.exports.frames import given_names
 from gnnxai.core.metric import Quantity
+from gnnxai.core.quality import averaged, in_words
+from gnnxai.drawing.picture import shorten
 from gnnxai.report import style
 from gnnxai.report.markup import Table
 from gnnxai.runner.record import Record, quantities
@@ -66,12 +69,27 @@ def _methods(record: Record) -> dict[str, dict[str, Any]]:
     return {method_label(record): record["metrics"], **baselines}
 
 
+def quality_lines(record: Record) -> list[str]:
+    """Of the explained task, and the mean of all if there are several."""
+    lines, rows = [], record["target"].get("quality", ())
+    for on in dict.fromkeys(row["on"] for row in rows):
+        own = [row for row in rows if row["on"] == on]
+        for row in (row for row in own if row["task"] == record["explained"]):
+            lines.append(
+                f"{row['task'] or 'The target'}, on {on} ({row['count']}): {in_words(row)}"
+            )
+        if len(own) > 1:
+            lines.append(f"Mean of {len(own)} tasks, on {on}: {in_words(averaged(own))}")
+    return lines
+
+
 def run_table(record: Record) -> Table:
     config, measure = record["config"], record["target"].get("measure", "accuracy")
-    title = (
-        f"{name_of(config['dataset'])}, {name_of(config['model'])} (test {measure} "
-        f"{record['target']['accuracy']['test']:.3f}): {record['instances']} instances, "
-        f"mean ± std over {len(config['seeds'])} seed(s)"
+    accuracy, quality = record["target"]["accuracy"]["test"], quality_lines(record)
+    usual = "" if quality or accuracy is None else f" (test {measure} {accuracy:.3f})"
+    title = "".join(f"{line}\n" for line in quality) + (
+        f"{name_of(config['dataset'])}, {name_of(config['model'])}{usual}: "
+        f"{record['instances']} instances, mean ± std over {len(config['seeds'])} seed(s)"
     )
     if record["tuned"]:
         chosen = ", ".join(f"{key}={value}" for key, value in record["tuned"].items())
@@ -108,7 +126,9 @@ def write_figures(record: Record, result: Explanation, folder: Path) -> list[Pat
         figure = one.plot()
         classes = record["dataset"]["classes"]
         name = classes[int(one.classes)] if classes else f"{float(one.classes):.3g}"
-        title = f"{method_label(record)}\ninstance {int(one.instances.ids)}, predicted: {name}"
+        called = shorten((given_names(one) or [""])[0], 40) or f"instance {int(one.instances.ids)}"
+        verb = "predicted" if record["config"].get("class") is None else "explained"
+        title = f"{method_label(record)}\n{called}, {verb}: {name}"
         figure.axes[0].set_title(title, fontsize=10, parse_math=False)
         style.save(figure, paths[-1].with_suffix(""), ["png"])
     return paths

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gnnxai.core.quality import averaged
 from gnnxai.core.system.errors import DataError
+from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.core.system.storage import write_text
 from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import Cell, Measure
-from gnnxai.report.markup import Table, csv_text
+from gnnxai.report.markup import Table
 from gnnxai.report.single import method_label, method_name, metric_table, scalars, shown
 from gnnxai.report.tables import KEY, accuracy_text, cell_text
 from gnnxai.runner.record import instances_in, quantities, read_record
@@ -64,6 +66,16 @@ def _shown(outcome: Outcome) -> dict[str, str]:
     return cells
 
 
+def _quality(outcome: Outcome) -> str:
+    """By the measure that chose a user's targets, or else their accuracy."""
+    rows = [record["target"].get("quality") for record in outcome.records]
+    if not all(rows):
+        return accuracy_text([outcome])
+    name, (mean, trivial) = next(iter(averaged([*map(averaged, rows)])["measures"].items()))
+    each = [averaged(own)["measures"][name][0] for own in rows]
+    return f"{name} {mean:.3f} ({min(each):.3f} to {max(each):.3f}; trivial: {trivial:.3f})"
+
+
 def over_targets(folders: Sequence[Path]) -> tuple[Table, list[str]]:
     """As `summarise`, with one row for the jobs that differ in their target alone."""
     statuses = {folder: Status.final(folder) for folder in folders}
@@ -82,7 +94,7 @@ def over_targets(folders: Sequence[Path]) -> tuple[Table, list[str]]:
         sets.add(instances_in(outcome.folders[0], first))
         about = [
             f"{count} of {len(members)}" if outcome.lost else str(count),
-            accuracy_text([outcome]),
+            _quality(outcome),
         ]
         label = method_name(first) + "".join(f" ({flag})" for flag in outcome.flags())
         rows.append(([label, " ".join(settings), *about], _shown(outcome)))

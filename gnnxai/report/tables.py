@@ -46,7 +46,7 @@ def accuracy_text(outcomes: list[Outcome]) -> str:
         r["target"].get("weights", r["config"]["target_seed"]): r["target"]["accuracy"]["test"]
         for r in records
     }
-    values = np.array([*found.values()])
+    values = np.array([value for value in found.values() if value is not None])
     named = "".join({f"{r['target']['measure']} " for r in records if "measure" in r["target"]})
     if len(values) < 2:
         return "".join(f"{named}{value:.3f}" for value in values)

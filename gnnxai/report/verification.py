@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gnnxai.core.system.errors import DataError, require, require_count
+from gnnxai.core.system.spreadsheet import from_csv
 from gnnxai.experiments.intervals import ALPHA, fresh
 from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import Experiment, Key, Measure, Targets
-from gnnxai.report.markup import Table, from_csv
+from gnnxai.report.markup import Table
 
 if TYPE_CHECKING:
     import pandas as pd

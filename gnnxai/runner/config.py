@@ -72,7 +72,7 @@ class Job:
 
     seeds: list[int]
     target_seed: int
-    instances: str
+    instances: Any
     limit: int | None
     max_edges: int | None
     directed: Any
@@ -82,6 +82,11 @@ class Job:
     floor: float | None
     test_on: list[str]
     tune: Tune
+    class_: Any = None  # the key is `class`
+    column: Any = None
+    checkpoint: str | None = None
+    from_run: str | None = None
+    report: bool = True
     dataset: Section = field(default_factory=dict)
     model: Section = field(default_factory=dict)
     train: Section = field(default_factory=dict)
@@ -95,7 +100,13 @@ class Job:
     def __post_init__(self) -> None:
         require_choice("device", self.device, (AUTO, "cpu", "cuda"))
         require_choice("directed", self.directed, (AUTO, True, False))
-        require_choice("instances", self.instances, ("motif", "test", "all"))
+        listed = self.instances if isinstance(self.instances, list) else []
+        require(
+            self.instances in ("motif", "test", "all")
+            or (listed and all(isinstance(each, str | int | float) for each in listed)),
+            "instances must be one of motif, test, all, or a list of names and ids as in "
+            f"'instances=[aspirin,17]'; got {self.instances!r}.",
+        )
         _require_seeds("seeds", self.seeds)
         require_count("target_seed", self.target_seed, 0)
         require(self.target_seed < 2**32, "target_seed must be below 2**32.")
@@ -119,6 +130,7 @@ class Job:
         for name, section in sections.get("metric", {}).items():
             require(isinstance(section, dict), f"metric.{name} must be a section; got {section!r}.")
         settings = {key: content[key] for key in _keys(Job) - set(_SECTIONS) if key in content}
+        settings["class_"] = settings.pop("class", None)
         settings["tune"] = {k: v for k, v in content["tune"].items() if k in _keys(Tune)}
         return replace(checked(Job, settings), **sections, content=content)
 
@@ -133,14 +145,14 @@ class Job:
         return [f"gnnxai has no setting `{key}`, and ignores it." for key in stray]
 
     def setting(self, key: str) -> Any:
-        return _lookup(self.content, key)
+        return lookup(self.content, key)
 
     def changed(self, values: Mapping[str, Any]) -> "Job":
         """The job with dotted keys set."""
         content = copy.deepcopy(self.content)
         for key, value in values.items():
             parent, _, last = key.rpartition(".")
-            section = _lookup(content, parent) if parent else content
+            section = lookup(content, parent) if parent else content
             require(isinstance(section, dict) and last in section, f"There is no setting {key}.")
             section[last] = value
         if any(key.partition(".")[0] not in _SECTIONS or "." not in key for key in values):
@@ -161,6 +173,18 @@ class Job:
                 raise GnnxaiError(f"Cannot read the value in {item!r}.") from error
             values[key] = parsed["value"]
         return self.changed(values)
+
+    def class_among(self, classes: Sequence[str]) -> int | None:
+        """The class to explain, or None for each instance's predicted one."""
+        if self.class_ is None:
+            return None
+        require(classes, "class= needs classes, and this target predicts values.")
+        return _place("class", self.class_, classes)
+
+    def column_among(self, tasks: Sequence[str]) -> int | None:
+        """The output to explain, or None if the target has a single task."""
+        place = 0 if self.column is None else _place("column", self.column, tasks or ["0"])
+        return place if len(tasks) > 1 else None
 
     @property
     def device_type(self) -> str:
@@ -217,11 +241,23 @@ class Job:
         return {name: build(section) for name, section in self.metric.items()}
 
 
+def _place(key: str, wanted: Any, names: Sequence[str]) -> int:
+    """Of a name in any case, or else of a number that counts from 0."""
+    folded, text = [name.casefold() for name in names], str(wanted).casefold()
+    if str(wanted) in names or text in folded:
+        return names.index(str(wanted)) if str(wanted) in names else folded.index(text)
+    require(
+        type(wanted) is int and 0 <= wanted < len(names),
+        f"{key} must be one of {', '.join(names)}, or a place among those from 0; got {wanted!r}.",
+    )
+    return wanted
+
+
 def _keys(kind: type) -> set[str]:
-    return {field.name for field in fields(kind)} - {"content"}
+    return {field.name.removesuffix("_") for field in fields(kind)} - {"content"}
 
 
-def _lookup(content: Section, key: str) -> Any:
+def lookup(content: Section, key: str) -> Any:
     value: Any = content
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None

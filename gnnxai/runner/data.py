@@ -1,10 +1,11 @@
 """A job's data set, and which of its instances are reported and which are tuned on."""
 
+import difflib
 import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,11 +17,11 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.model.target import Target
 from gnnxai.core.prepare import prepare
 from gnnxai.core.subjects import cut_truth
-from gnnxai.core.system.errors import require
+from gnnxai.core.system.errors import GnnxaiError, log, require
 from gnnxai.datasets.base import Dataset
 from gnnxai.runner.config import Job
 from gnnxai.runner.keys import digest
-from gnnxai.runner.sections import build, is_builtin, name_of
+from gnnxai.runner.sections import Section, build, is_builtin, name_of
 
 TUNING_SHARE = 5
 POPULATION = 1000
@@ -32,22 +33,22 @@ def _builtin(section: str) -> Dataset:
     return build(json.loads(section))
 
 
+def load_dataset(config: Section) -> Dataset:
+    """Users' files are read anew, and built-in sets are shared."""
+    section = config["dataset"]
+    shared = is_builtin(section) and "path" not in section
+    dataset = _builtin(json.dumps(section)) if shared else build(section)
+    require(isinstance(dataset, Dataset), f"dataset={name_of(section)} must return a Dataset.")
+    return dataset
+
+
 def loader() -> Loader:
-    """Loads a job's data set. Each loader reads users' files anew; built-in sets are shared."""
-
-    @lru_cache(maxsize=3)
-    def load(text: str) -> Dataset:
-        section = json.loads(text)
-        dataset = (
-            _builtin(text) if is_builtin(section) and "path" not in section else build(section)
-        )
-        require(isinstance(dataset, Dataset), f"dataset={name_of(section)} must return a Dataset.")
-        return dataset
-
+    """Loads a job's data set, once."""
+    load = lru_cache(maxsize=3)(lambda text: load_dataset({"dataset": json.loads(text)}))
     return lambda job: load(json.dumps(job.dataset))
 
 
-def _sample(items: list[int], count: int | None) -> list[int]:
+def sample(items: list[int], count: int | None) -> list[int]:
     """A seeded sample. A smaller one is part of every larger one."""
     return sorted(np.random.default_rng(0).permutation(items)[:count].tolist())
 
@@ -58,6 +59,36 @@ class Chosen(NamedTuple):
     available: int  # how many would be reported without `limit` and `max_edges`
 
 
+def _named(dataset: Dataset, wanted: list[Any]) -> list[int]:
+    """A whole number is an id. Text is a name, in any case if none has it as written, or SMILES."""
+    graphs, found = dataset.graphs if dataset.task == "graph" else (), []
+    names = [str(graph.name) if "name" in graph else "" for graph in graphs]
+    texts = [graph.smiles if "smiles" in graph else "" for graph in graphs]
+    for each in wanted:
+        text, is_id = str(each).strip(), type(each) is int and 0 <= each < len(dataset)
+        own = [i for i, name in enumerate(names) if name == text]
+        if is_id and own not in ([], [each]):
+            log.warning(
+                '%s is taken as an id. For the instance of that name, write "%s".', each, each
+            )
+        own = own or [i for i, name in enumerate(names) if name.casefold() == text.casefold()]
+        own = [each] if is_id else own or [i for i, smiles in enumerate(texts) if smiles == text]
+        if not (own and text):
+            near = difflib.get_close_matches(text, dict.fromkeys(names[:20_000]))
+            raise GnnxaiError(
+                f"No instance is named {text!r}, and ids run from 0 to {len(dataset) - 1}."
+                + f" Similar: {', '.join(map(repr, near))}." * bool(near)
+                + " Its row may be among those skipped." * bool(dataset.skipped)
+            )
+        found += own
+    return sorted({*found})
+
+
+def usual_instances(dataset: Dataset) -> list[int]:
+    """What a learned explainer is fitted on when only a few named instances are explained."""
+    return sample(dataset.motif or dataset.split["test"], POPULATION)
+
+
 def select(dataset: Dataset, job: Job, tunes: bool) -> Chosen:
     """Jobs report the same instances whether or not they tune, if enough are left to tune on."""
     require(
@@ -66,13 +97,18 @@ def select(dataset: Dataset, job: Job, tunes: bool) -> Chosen:
 
     def within_limits(ids: list[int]) -> list[int]:
         cap = job.max_edges
-        return _sample(
+        return sample(
             [i for i in ids if cap is None or dataset.graphs[i].num_edges <= cap], job.limit
         )
 
-    if job.instances == "test":
+    if isinstance(job.instances, list):
+        pool, others = _named(dataset, job.instances), dataset.motif or dataset.split["val"]
+        tuning = sample(sorted({*others} - {*pool}) or others, max(1, len(others) // 4))
+    elif dataset.split["val"] == dataset.split["test"]:  # nothing is trained, so none is held out
+        pool = tuning = dataset.split["test"]
+    elif job.instances == "test":
         pool = dataset.split["test"]
-        tuning = _sample(dataset.split["val"], max(1, len(pool) // (TUNING_SHARE - 1)))
+        tuning = sample(dataset.split["val"], max(1, len(pool) // (TUNING_SHARE - 1)))
     else:
         pool = dataset.motif if job.instances == "motif" else list(range(len(dataset)))
         require(pool, f"dataset={name_of(job.dataset)} has no motifs. Use instances=test.")
@@ -81,13 +117,13 @@ def select(dataset: Dataset, job: Job, tunes: bool) -> Chosen:
             sorted(set(pool) - set(within_limits(pool))),
         )
         if job.instances == "all" and (not tunes or len(rest) >= share):
-            tuning = _sample(rest, share) if tunes else []
+            tuning = sample(rest, share) if tunes else []
         else:
-            tuning = _sample(pool, share)
+            tuning = sample(pool, share)
             pool = sorted(set(pool) - set(tuning))
     reported = within_limits(pool)
     require(reported, "No instance is left to explain.")
-    return Chosen(reported, _sample(tuning, job.tune.limit), len(pool))
+    return Chosen(reported, sample(tuning, job.tune.limit), len(pool))
 
 
 @lru_cache(maxsize=4)
@@ -113,7 +149,7 @@ def data_key(job: Job, load: Loader) -> str:
 
 @lru_cache(maxsize=1)
 def _population(dataset: Dataset, device: torch.device, taken: frozenset[str] | None) -> Graph:
-    graphs = [dataset.graphs[i] for i in _sample(dataset.split["train"], POPULATION)]
+    graphs = [dataset.graphs[i] for i in sample(dataset.split["train"], POPULATION)]
     return collate(graphs, True, device, taken=taken).graph
 
 

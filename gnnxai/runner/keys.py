@@ -36,9 +36,10 @@ def _places(top: str) -> list[Path]:
     return [*map(Path, folders)] if folders else [Path(str(spec.origin)).with_suffix("")]
 
 
-def _is_library(top: str) -> bool:
+def is_library(top: str, standard: bool = False) -> bool:
+    """Whether it is installed, or with `standard` also part of Python, and so not a user's own."""
     installed = any({"site-packages", "dist-packages"} & set(p.parts) for p in _places(top))
-    return installed and top != "gnnxai"
+    return (installed or (standard and top in sys.stdlib_module_names)) and top != "gnnxai"
 
 
 def _flatten_core_imports(tree: ast.Module) -> None:
@@ -109,7 +110,7 @@ def _source(root: str, engine: bool) -> str:
             continue
         if not engine and (name == "gnnxai" or name.startswith("gnnxai.core")):
             continue
-        if top != root.partition(".")[0] and _is_library(top):
+        if top != root.partition(".")[0] and is_library(top):
             libraries.add(top)
             continue
         found[name], imports = _module(name)

@@ -29,6 +29,18 @@ def features(result: "Explanation") -> list[tuple[str | None, str | int]]:
     ]
 
 
+def given_names(result: "Explanation") -> list[str] | None:
+    """Each whole graph's `name`, if any has one."""
+    graph = result.instances.graph
+    names = [str(graph.store.notes[row].get("name", "")) for row in graph.graph_rows.tolist()]
+    return names if any(names) and graph.centre is None else None
+
+
+def feature_names(result: "Explanation") -> list[str]:
+    known = features(result)
+    return [f"{f'{k}: ' * bool(k)}{'feature ' * isinstance(n, int)}{n}" for k, n in known]
+
+
 def _picked(values: list[Any] | None, places: Tensor) -> np.ndarray | None:
     return None if values is None else np.array(values, dtype=object)[places.cpu().numpy()]
 
@@ -64,6 +76,7 @@ def to_frame(result: "Explanation") -> "pd.DataFrame":
     effects = result.raw.per_item(result.items, effects=True)
     columns = {
         "instance": batch.ids[owner],
+        "name": _picked(given_names(result), owner),
         "seed": np.array(result.seeds)[:, None],
         **_names(result),
         "score": result.raw.ranked(result.items)[:, unit].float(),

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from gnnxai.core.exports.frames import features
+from gnnxai.core.exports.frames import feature_names, given_names
+from gnnxai.core.exports.ranking import MOST_MARKED, shown_level
 from gnnxai.core.system.errors import require_count
 
 if TYPE_CHECKING:
@@ -38,20 +39,19 @@ def plot(
     result: "Explanation", path: str | Path | None, ax: "Axes | None", top_k: int | None
 ) -> "Figure":
     from gnnxai.drawing import Picture, draw, draw_bars
+    from gnnxai.drawing.picture import shorten
 
     if top_k is not None:
         require_count("top_k", top_k, 0)
     title = result.method + (f" ({result.approximation})" if result.approximation else "")
-    if result.level == "features" or result.raw.levels == ["features"]:
-        result = result.at("features")
-        names = [
-            f"{f'{k}: ' * bool(k)}{'feature ' * isinstance(n, int)}{n}" for k, n in features(result)
-        ]
+    if names := given_names(result):
+        title = f"{shorten(names[0], 50)}: {title}"
+    result = result.at(shown_level(result))
+    if result.level == "features":
         heights = result.raw.ranked(result.items).cpu().numpy()
-        return draw_bars(names, heights, top_k or 15, title, ax, path)
-    result = result.at("nodes" if result.level == "attributes" else None)
+        return draw_bars(feature_names(result), heights, top_k or 15, title, ax, path)
     batch, graph, by_nodes = result.instances, result.instances.graph, result.level == "nodes"
-    k = min(6, max(1, result.items.num_units // 4)) if top_k is None else top_k
+    k = min(MOST_MARKED, max(1, result.items.num_units // 4)) if top_k is None else top_k
     (edges, nodes), notes = _shown(result), graph.store.notes[int(graph.graph_rows[0])]
     among, chosen = nodes[batch.candidate_nodes], result.top_k(k)
     if not among.all() or not edges.all():
@@ -73,5 +73,6 @@ def plot(
         types=types and [kind for kind, drawn in zip(types, among.tolist(), strict=True) if drawn],
         notes=notes | {key: [*map(str, notes[key])] for key in _WORDS if key in notes},
         title=title,
+        is_mask=bool(result.explainer and result.explainer.learns_mask),
     )
     return draw(picture, ax, path)

@@ -15,7 +15,16 @@ from torch_geometric.data import Data
 from gnnxai.core.graphs.types import Types
 from gnnxai.core.system.errors import DataError
 
-NOTES = ("smiles", "elements", "bond_orders", "tokens", "names", "predicates", "feature_names")
+NOTES: tuple[str, ...] = (
+    "smiles",
+    "elements",
+    "bond_orders",
+    "tokens",
+    "names",
+    "predicates",
+    "feature_names",
+)
+NOTES += ("name", "caution")
 IDS = "#ids"  # each row's place in its own graph, kept where an index attribute points at rows
 _INPUTS = ("x", "pos", "edge_attr", "edge_weight")
 _LEVELS = {"x": 0, "edge_attr": 1, "edge_weight": 1}

@@ -6,7 +6,7 @@ import shutil
 import uuid
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -45,15 +45,18 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staged(folder: Path, last: str) -> Iterator[Path]:
+def staged(folder: Path, last: str, replaces: Iterable[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` only if the block finishes.
 
-    The file named `last` goes last, so that a folder which has it has the rest.
+    The file named `last` goes last, so that a folder which has it has the rest. Those that it
+    `replaces` are removed, whether or not new ones come.
     """
     scratch = folder / f".{uuid.uuid4().hex}.part"
     scratch.mkdir(parents=True)
     try:
         yield scratch
+        for name in replaces:
+            (folder / name).unlink(missing_ok=True)
         for path in sorted(scratch.iterdir(), key=lambda path: path.name == last):
             path.replace(folder / path.name)
     finally:

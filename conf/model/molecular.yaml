@@ -1,0 +1,4 @@
+name: molecular
+_target_: gnnxai.models.molecular.Molecular
+hidden: 64
+layers: 3
