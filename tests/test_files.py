@@ -10,7 +10,7 @@ import torch
 from torch_geometric.io import read_tu_data
 
 from gnnxai import GnnxaiError
-from gnnxai.datasets import read_smiles, read_tu
+from gnnxai.datasets import read_smiles, read_tu, tu
 from gnnxai.datasets.archive import fetch, read_members
 
 TU = {
@@ -106,12 +106,33 @@ def test_labels_as_numbers_or_words(yes, no, tmp_path):
         ),
         ({"node_labels": "1\n2\n"}, r"T_node_labels.txt has 2 rows, but there are 5 nodes"),
         ({"graph_labels": "1\n"}, r"T_graph_labels.txt has 1 rows, but there are 2 graphs"),
-        ({"graph_indicator": "1\n1\n1\n3\n3\n"}, r"gives graph 2 no nodes"),
+        ({"node_labels": "0, 0\n0, 0, 14, 1\n0, 1\n0, 1\n0, 1\n"}, r"line 2: .* temporal"),
     ],
 )
 def test_broken_tu_files_name_the_line(changes, message, tmp_path):
     with pytest.raises(GnnxaiError, match=message):
         read_tu(tu_folder(tmp_path, **changes))
+
+
+def test_tu_says_what_it_skips_and_what_repeats(tmp_path, caplog):
+    changes = {"graph_indicator": "1\n1\n1\n3\n3\n", "graph_labels": "0\n0\n1\n"}
+    changes |= {"A": TU["A"] + "1, 2\n", "edge_attributes": TU["edge_attributes"] + "12\n"}
+    graphs = read_tu(tu_folder(tmp_path, **changes))
+    assert [(int(g.y), g.num_nodes, g.num_edges) for g in graphs] == [(0, 3, 5), (1, 2, 2)]
+    assert "skipped 1 graph(s) with no nodes: 2" in caplog.text
+    assert "repeats 1 of its edges" in caplog.text
+
+
+def test_another_tu_set_is_read_as_the_first_was(tmp_path):
+    three = {"graph_indicator": "1\n1\n1\n2\n2\n3\n", "node_attributes": "1\n" * 6}
+    labels = {"graph_labels": "1\n-1\n1\n", "node_labels": "1\n2\n3\n1\n1\n1\n"}
+    like = tu.load(str(tu_folder(tmp_path / "a", **three, **labels))).featurisation
+    other = tu_folder(tmp_path / "b", node_labels="2\n3\n3\n2\n2\n", graph_labels="1\n1\n")
+    found = tu.load(str(other), like=like)
+    assert found.graphs[0].x[:, 1:].tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 1]]
+    assert found.labels.tolist() == [1, 1]
+    with pytest.raises(GnnxaiError, match="line 2: training never saw the label"):
+        tu.load(str(tu_folder(tmp_path / "c", node_labels="1\n4\n1\n1\n1\n")), like=like)
 
 
 def test_unsafe_archives_are_refused(tmp_path):
@@ -138,7 +159,7 @@ def test_smiles_graphs_and_unreadable_rows(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("smiles,tox,sol\nCC,1,0\n", "among 'tox', 'sol'. Set label_column"),
+        ("smiles,tox,sol\nCC,1,0\n", "among 'tox', 'sol'. Set dataset.label_column"),
         ("CC,1\nCO,0\n", "no header row"),
         ("smiles,y\nCC,1\nCO,0\nCN,maybe\n", "line 4: the label 'maybe' mixes words and numbers"),
     ],

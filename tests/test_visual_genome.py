@@ -63,6 +63,22 @@ def test_the_builders_rules(tmp_path):
     )
 
 
+def test_images_are_found_through_links_and_built_once(tmp_path, monkeypatch):
+    (tmp_path / "store").mkdir()
+    (tmp_path / "vg").mkdir()
+    (tmp_path / "store/1.jpg").touch()
+    (tmp_path / "vg/VG_100K").symlink_to(tmp_path / "store")
+    (tmp_path / "store/loop").symlink_to(tmp_path / "vg")
+    assert [path.name for path in visual_genome._files(tmp_path / "vg")] == ["1.jpg"]
+    built = []
+    monkeypatch.setattr(visual_genome, "build", lambda *_: built.append(1) or ([None] * 3, {}))
+    for expected, content in ((1, None), (1, None), (2, "changed")):
+        if content:
+            (tmp_path / "store/1.jpg").write_text(content)
+        visual_genome.load(KEYWORDS, str(tmp_path / "vg"))
+        assert len(built) == expected
+
+
 def test_absent_data_says_so(tmp_path):
     with pytest.raises(gnnxai.GnnxaiError, match="not run: data absent"):
         visual_genome.load(KEYWORDS, str(tmp_path))

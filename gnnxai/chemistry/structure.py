@@ -51,7 +51,9 @@ def of_graph(notes: Mapping[str, Any], count: int, bonds: Bonds) -> Any:
             molecule = Chem.RWMol()
             try:
                 for element in notes["elements"]:
-                    molecule.AddAtom(Chem.Atom(element))
+                    atom = Chem.Atom(element)
+                    atom.SetNoImplicit("H" in notes["elements"])
+                    molecule.AddAtom(atom)
                 for (u, v), order in bonds.items():
                     molecule.AddBond(u, v, Chem.BondType.values[order])
             except (RuntimeError, TypeError, KeyError):
@@ -89,7 +91,7 @@ def formula(molecule: Any) -> Formula:
     labels = elements if built else [*map(_label, atoms)]  # a graph's atoms get no further H
     molecule = Chem.Mol(molecule)
     with rdBase.BlockLogs():
-        Chem.KekulizeIfPossible(molecule)
+        Chem.KekulizeIfPossible(molecule, clearAromaticFlags=True)
         rdDepictor.Compute2DCoords(molecule)
     places = molecule.GetConformer().GetPositions()[:, :2]
     return Formula(elements, labels, _bonds(molecule), places)

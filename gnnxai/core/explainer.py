@@ -36,6 +36,8 @@ class Explainer:
     uses_masks: ClassVar[bool] = False
     # Whether it runs the model on graphs with edges deleted.
     deletes_edges: ClassVar[bool] = False
+    # Whether a score's sign says if the item raises the output or lowers it.
+    signed: ClassVar[bool] = False
     # Whether what `fit` learns holds for the fitted classes only. If True, other classes are
     # refused; if that is not known, they get a warning.
     fits_classes: ClassVar[bool | None] = None

@@ -1,5 +1,6 @@
 """Which columns of a table hold the molecules, their names, their labels and their split."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ NAME_NAMES = (
     *("zincid", "cid", "cas", "casno", "casrn"),
 )
 _COUNTERS = ("", "index", "num", "no", "unnamed0")
+_WITH_SMILES = r"(?i)[^,;|\t]*smiles[^,;|\t]*"  # and not a whole header, read as one cell
 ALL = "all"
 
 
@@ -32,7 +34,7 @@ class Columns(NamedTuple):
 def is_smiles_name(given: str | None) -> Callable[[str], bool]:
     if given is not None:
         return lambda name: plain(name) == plain(str(given))
-    return lambda name: plain(name) in SMILES_NAMES or "smiles" in plain(name)
+    return lambda name: plain(name) in SMILES_NAMES or bool(re.fullmatch(_WITH_SMILES, name))
 
 
 def _one(path: Path, table: Table, found: Sequence[int], option: str, more: str = "") -> int:

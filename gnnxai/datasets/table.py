@@ -90,6 +90,7 @@ def delimited(text: str, key: Key) -> Table | None:
     """The table, by the delimiter under which its first rows fit their header best."""
     lines, found = text.split("\n"), []
     start = [line for line in lines if line.strip()][: 2 * HEAD]
+    start = [line.replace('"', "") if line.count('"') % 2 else line for line in start]
     for delimiter in ",;\t| ":
         rows = tidy(row for line in start for row in _rows([line], delimiter, any))
         if (header := _header(rows, key)) is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -143,6 +143,8 @@ class DeepLIFT(Levelled):
         level: "edges", or for `x` "attributes" (each entry), "nodes" or "features" (their sums).
             The reference of those keeps the edge features.
     """
+
+    signed: ClassVar[bool] = True
 
     def _varies_edges(self, target: Target, instances: Instances) -> bool:
         return self.level == "edges" and uses_edge_features(target, instances)

@@ -36,6 +36,7 @@ class IntegratedGradients(Levelled):
     """
 
     uses_masks: ClassVar[bool] = True
+    signed: ClassVar[bool] = True
 
     steps: int = 20
     edge_input: str = "auto"

@@ -14,7 +14,7 @@ from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.graph import Graph
 from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
-from gnnxai.core.quality import Quality, by_task, qualities
+from gnnxai.core.quality import by_task, qualities
 from gnnxai.core.subjects import Subjects, without_pairs
 from gnnxai.core.system.devices import deterministic
 from gnnxai.core.system.errors import log, require
@@ -31,6 +31,8 @@ from gnnxai.runner.keys import key_of, training_key
 from gnnxai.runner.models import AnyShape, new_model, shape_of
 from gnnxai.runner.sections import build, is_builtin, name_of
 from gnnxai.runner.stored import StoredTarget, as_target
+
+PART = 10_000  # instances that are held at once
 
 
 class Trained(NamedTuple):
@@ -77,11 +79,8 @@ def target_key(dataset: Dataset, job: Job) -> str:
 def _outputs(model: nn.Module, dataset: Dataset, ids: list[int]) -> Tensor:
     """The model's own output, with all of its columns."""
     target = Target(model, dataset.task, "regression")
-    if dataset.task == "graph":
-        parts = (prepared(dataset, target, ids[n : n + 10_000]) for n in range(0, len(ids), 10_000))
-        return torch.cat([checked.outputs(instances).cpu() for checked, instances in parts])
-    target, instances = prepared(dataset, target, ids)
-    return target.outputs(instances).cpu()
+    parts = (prepared(dataset, target, ids[n : n + PART]) for n in range(0, len(ids), PART))
+    return torch.cat([checked.outputs(instances).cpu() for checked, instances in parts])
 
 
 def _accuracy(outputs: Tensor, labels: Tensor, regression: bool) -> float | None:
@@ -95,15 +94,17 @@ def _accuracy(outputs: Tensor, labels: Tensor, regression: bool) -> float | None
     return sum(each) / len(each) if each else None
 
 
-def quality_on(model: nn.Module, dataset: Dataset, on: str, trained_here: bool) -> dict[str, Any]:
-    """The test split's `accuracy` and `quality`."""
+def _measured(model: nn.Module, dataset: Dataset, on: str) -> dict[str, Any]:
+    """Each split's `accuracy`, and the test split's `quality`."""
     if not dataset.labelled:
         return {"accuracy": {"test": None}, "quality": []}
-    test, regression = dataset.split["test"], not dataset.classes
-    outputs, labels = _outputs(model, dataset, test), dataset.labels[test]
-    seen = dataset.labels[dataset.split["train"]] if trained_here else labels
-    quality: list[Quality] = qualities(outputs, labels, seen, regression, dataset.tasks, on)
-    return {"accuracy": {"test": _accuracy(outputs, labels, regression)}, "quality": quality}
+    labels, split, regression = dataset.labels, dataset.split, not dataset.classes
+    outputs = _outputs(model, dataset, [*range(len(dataset))])
+    test, seen = split["test"], labels[split["train"]]
+    return {
+        "accuracy": {k: _accuracy(outputs[i], labels[i], regression) for k, i in split.items()},
+        "quality": qualities(outputs[test], labels[test], seen, regression, dataset.tasks, on),
+    }
 
 
 def _train(dataset: Dataset, job: Job, shape: AnyShape) -> Bundle:
@@ -160,11 +161,11 @@ def judged(found: Trained, dataset: Dataset, job: Job) -> dict[str, Any]:
     """The target's `info`, with its quality where that is wanted and not yet known."""
     info, model = found.info, found.target.model
     if "like" in job.dataset:
-        here = quality_on(model, dataset, "the new file", False)["quality"]
+        here = _measured(model, dataset, "the new file")["quality"]
         return info | {"quality": [*info.get("quality", ()), *here]}
     if "quality" in info or (info["accuracy"] and not dataset.summary):
         return info
-    here = quality_on(model, dataset, "the test split", True)
+    here = _measured(model, dataset, "the test split")
     return info | here | {"accuracy": here["accuracy"] | info["accuracy"]}
 
 

@@ -12,7 +12,7 @@ import torch
 from gnnxai.core import quality
 from gnnxai.core.exports import summary
 from gnnxai.core.exports.cards import cards, rounded
-from gnnxai.core.exports.ranking import names_of, notes_of, shown_level
+from gnnxai.core.exports.ranking import is_signed, names_of, notes_of, shown_level
 from gnnxai.core.exports.structures import is_molecule
 from gnnxai.core.exports.trials import Predicted
 from gnnxai.core.graphs.instances import Instances
@@ -51,13 +51,16 @@ class Overview:
         about = {key: getattr(effect, key) for key in ("name", "count", "column")}
         return about | numbers | {"examples": examples}
 
+    def _listed(self, kind: str) -> list[dict[str, Any]]:
+        """The first by either of the page's two orders."""
+        own = [effect for effect in self.effects if effect.kind == kind]
+        strongest = {each.name for each in sorted(own, key=lambda each: -each.assured)[:LISTED]}
+        return [self._row(e) for n, e in enumerate(own) if n < LISTED or e.name in strongest]
+
     def content(self) -> dict[str, Any] | None:
-        if not self.effects:
-            return None
-        return {"molecules": len(self.instances), "fewest": summary.FEWEST} | {
-            kind: [*map(self._row, [e for e in self.effects if e.kind == kind][:LISTED])]
-            for kind in ("group", "fragment")
-        }
+        about = {"molecules": len(self.instances), "fewest": summary.FEWEST}
+        lists = {kind: self._listed(kind) for kind in ("group", "fragment")}
+        return about | lists if self.effects else None
 
 
 def with_target(result: "Explanation", target: Target | None) -> "Explanation":
@@ -124,6 +127,7 @@ def page(
         "seeds": len(result.seeds),
         "deterministic": result.deterministic,
         "mask": bool(result.explainer and result.explainer.learns_mask),
+        "signed": is_signed(result),
         "total": len(result),
         "words": _words(result),
         "regression": found[0].regression,

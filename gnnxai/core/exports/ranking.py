@@ -25,6 +25,10 @@ def shown_level(result: "Explanation") -> str:
     return "nodes" if result.level == "attributes" else result.level
 
 
+def is_signed(result: "Explanation") -> bool:
+    return result.explainer is not None and result.explainer.signed
+
+
 def notes_of(result: "Explanation") -> list[dict[str, Any]]:
     graph = result.instances.graph
     return [graph.store.notes[row] for row in graph.graph_rows.tolist()]
@@ -61,11 +65,14 @@ class Ranking(NamedTuple):
     def of(result: "Explanation") -> "Ranking":
         items, batch = result.items, result.instances
         scores, sizes = result.raw.ranked(items).double(), items.unit_ptr.diff()
+        # What lowers a predicted value matters as much as what raises it.
+        by_size = is_signed(result) and result.classes.is_floating_point()
+        rows = torch.cat([scores.mean(0)[None], scores])
         rank = segments.ranks(
-            scores.mean(0)[None], items.unit_owner, items.unit_ptr, items.unit_keys
+            rows.abs() if by_size else rows, items.unit_owner, items.unit_ptr, items.unit_keys
         )
         marked = torch.minimum(sizes, (sizes // 4).clamp(1, MOST_MARKED))
-        votes = (result.ranks < marked[items.unit_owner]).double().mean(0)
+        votes = (rank[1:] < marked[items.unit_owner]).double().mean(0)
         if not isinstance(items, NodeItems):
             nodes = batch.unit_ends
         elif items.level == "nodes":

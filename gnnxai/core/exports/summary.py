@@ -36,6 +36,11 @@ class Effect:
         """How far the interval stays from zero, which keeps rare pieces from leading by chance."""
         return max(self.low, -self.high)
 
+    @property
+    def overall(self) -> float:
+        """The assured effect, summed over the molecules that have the piece."""
+        return self.assured * self.count if self.assured > 0 else self.assured
+
 
 def _effect(kind: str, name: str, found: list[Any], changes: np.ndarray) -> Effect:
     places, inverse = np.unique([place for place, _, _ in found], return_inverse=True)
@@ -52,7 +57,7 @@ def _effect(kind: str, name: str, found: list[Any], changes: np.ndarray) -> Effe
 
 
 def effects(target: Target, instances: Instances) -> list[Effect]:
-    """The strongest first. Empty unless these are molecules whose atoms the model can lose."""
+    """The largest `overall` first. Empty unless these are molecules, and atoms can be deleted."""
     graph = instances.graph
     if len(instances) < FEWEST or target.traits.no_deletion or not target.traits.drops_nodes:
         return []
@@ -87,4 +92,4 @@ def effects(target: Target, instances: Instances) -> list[Effect]:
         _effect(*key, own, changes[[number[place, (*sorted(atoms),)] for place, _, atoms in own]])
         for key, own in found.items()
     ]
-    return sorted((each for each in ranked if np.isfinite(each.mean)), key=lambda e: -e.assured)
+    return sorted((each for each in ranked if np.isfinite(each.mean)), key=lambda e: -e.overall)

@@ -60,14 +60,17 @@ function interval(piece, widest) {
 }
 
 function showPieces(all) {
-  const pieces = page.overview[$("kind").value], shown = all ? pieces : pieces.slice(0, PIECES_AT_FIRST);
+  const pieces = [...page.overview[$("kind").value]], assured = (piece) => Math.max(piece.low, -piece.high);
+  if ($("order").value === "each") pieces.sort((a, b) => assured(b) - assured(a));
+  const shown = all ? pieces : pieces.slice(0, PIECES_AT_FIRST);
   const widest = Math.max(1e-12, ...shown.flatMap((piece) => [-piece.low, piece.high]));
   $("pieces").replaceChildren();
   if (!pieces.length) add($("pieces"), "p", `None occurs in ${page.overview.fewest} molecules.`);
   shown.forEach((piece, place) => {
     const box = add($("pieces"), "article", undefined, "piece");
     add(box, "h3", `${place + 1}. ${piece.name}: ${direction(piece)}`);
-    add(box, "p", `${signed(piece.mean)} (${number(piece.low)} to ${number(piece.high)}), in ${counted(piece.count, "molecule")}`);
+    add(box, "p", `${signed(piece.mean)} (${number(piece.low)} to ${number(piece.high)})`);
+    add(box, "p", `in ${counted(piece.count, "molecule")}`, "note");
     box.append(interval(piece, widest));
     const examples = add(box, "div", undefined, "examples");
     for (const { name, sketch } of piece.examples) {
@@ -76,7 +79,7 @@ function showPieces(all) {
       add(figure, "figcaption", name);
     }
   });
-  $("more-pieces").textContent = `Show the first ${pieces.length}`;
+  $("more-pieces").textContent = `Show ${pieces.length - shown.length} more`;
   $("more-pieces").hidden = shown.length === pieces.length;
 }
 
@@ -84,10 +87,10 @@ function showOverview() {
   $("overview").hidden = $("to-overview").hidden = !page.overview;
   if (!page.overview) return;
   const what = page.regression ? "the prediction" : `the probability of ${page.outputs === 2 ? className(1) : "the class named"}`;
-  $("overview-note").textContent = `What a piece adds to ${what}, found by deleting it: the mean over those of ` +
-    `${counted(page.overview.molecules, "molecule")} that have it, with its 95% interval. The surest large effects come first. ` +
+  $("overview-note").textContent = `What one piece adds to ${what}, found by deleting it: the mean over those of ` +
+    `${counted(page.overview.molecules, "molecule")} that have it, with its 95% interval. ` +
     "This describes one trained model, and need not be true of the chemistry.";
-  $("kind").onchange = () => showPieces(false);
+  $("kind").onchange = $("order").onchange = () => showPieces(false);
   $("more-pieces").onclick = () => showPieces(true);
   showPieces(false);
 }
@@ -146,6 +149,7 @@ function scaleOf(key) {
 
 function showCard(card) {
   const box = add($("cards"), "article", undefined, isWrong(card) ? "card wrong" : "card"), key = $("colour").value;
+  add(box, "span", `#${card.id}`, "id note");
   add(box, "h3", card.name.length > 120 ? `${card.name.slice(0, 119)}…` : card.name).title = card.smiles ?? "";
   add(box, "p", predictionText(card));
   if (card.caution) add(box, "p", `Caution: ${card.caution}.`, "caution");
@@ -158,6 +162,7 @@ function showCard(card) {
   box.append(draw(card.sketch, marks, card.name));
   if (!card.items) return void add(box, "p", `It has no ${ITEM} to explain.`, "note");
   if (marks.length < card.items) add(box, "p", `The best ${marks.length} of ${counted(card.items, ITEM)}.`, "note");
+  if (page.mask && Math.max(...card.score) < 0.02) add(box, "p", "The mask is empty, so its marks are unreliable.", "caution");
   add(box, "p", seedsText(card), "seeds");
   if (!page.unchecked) add(box, "p", deletionText(card), "deletion");
 }
@@ -169,9 +174,9 @@ function showMore() {
 }
 
 function showLegend() {
-  const key = $("colour").value, end = (scales[key] ??= scaleOf(key)), twoSided = key === "effect" || hasSigns;
+  const key = $("colour").value, end = (scales[key] ??= scaleOf(key)), twoSided = key === "effect" || page.signed || hasSigns;
   const ends = page.regression ? ["lowers the prediction", "raises it"] : ["against the explained class", "for it"];
-  const [low, high] = key === "effect" ? ends : twoSided ? ["negative score", "positive score"] : ["matters little", "matters much"];
+  const [low, high] = key === "effect" || page.signed ? ends : twoSided ? ["negative score", "positive score"] : ["matters little", "matters much"];
   $("legend-low").textContent = `${low} ${twoSided ? number(-end) : 0}`;
   $("legend-high").textContent = `${twoSided ? signed(end) : number(end)} ${high}`;
   $("legend-bar").style.background = `linear-gradient(to right, ${(twoSided ? [-1, 0, 1] : [0, 1]).map(colour)})`;
@@ -204,7 +209,7 @@ $("instances-title").textContent = $("to-instances").textContent = `Each ${THING
 for (const [name, key] of Object.entries(SORTS)) if (page.cards.some((card) => known(key(card)))) add($("sort"), "option", name);
 add($("colour"), "option", "the explainer's score").value = "score";
 if (!page.unchecked) add($("colour"), "option", `the effect of each ${ITEM}`).value = "effect";
-if (!page.unchecked && !hasSigns) $("colour").value = "effect";
+if (!page.unchecked && !page.signed) $("colour").value = "effect";
 $("wrong-text").textContent = page.regression && tolerance < Infinity ? `Only wrong predictions (off by over ${number(tolerance)})` : "Only wrong predictions";
 $("wrong").disabled = !page.cards.some(judged);
 for (const id of ["search", "sort", "colour", "wrong"]) $(id).oninput = showCards;
