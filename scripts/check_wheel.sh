@@ -19,4 +19,4 @@ export GNNXAI_HOME=$scratch/home
 ../env/bin/gnnxai --help >../help.txt
 grep -q "explainer: .*causal_screening" ../help.txt
 ../env/bin/gnnxai dataset=ba_shapes train.epochs=300 limit=4 tune.trials=2 tune.limit=4 explainer.epochs=3 figures=1 2>../log.txt || { cat ../log.txt; exit 1; }
-ls outputs/runs/*/result.json
+ls outputs/runs/*/result.json outputs/runs/*/report.html

@@ -24,11 +24,23 @@ SMALL = [
     "limit=2",
     "seeds=[0]",
     "figures=0",
+    "report=false",
     "tune.trials=1",
     "tune.limit=2",
     "tune.seeds=[9]",
 ]
 REAL = ("mutag", "reddit", "graph_sst5", "cora", "imdb", "movielens")
+PUBLISHED = {
+    "delaney-processed.csv": ["measured log solubility in mols per litre"],
+    "tox21.csv.gz": ["NR-AR", "SR-p53"],
+}
+
+
+def stand_in(columns):
+    """Twenty rings, each a scaffold of its own."""
+    names = ["Caffeine", "Atrazine", *(f"ring {n}" for n in range(18))]
+    rows = [[name, f"C1C{'C' * n}N1", *[str(n % 2)] * len(columns)] for n, name in enumerate(names)]
+    return "".join(",".join(row) + "\n" for row in [["name", "smiles", *columns], *rows])
 
 
 def run_command(words, gnnxai_command):
@@ -40,6 +52,8 @@ def run_command(words, gnnxai_command):
         arguments += ["profile=quick"]
     elif any(name in " ".join(arguments) for name in REAL) and not os.environ.get("GNNXAI_MIRROR"):
         return
+    elif any(word.startswith("from_run=") for word in arguments):
+        arguments += ["figures=0"]
     elif "--help" not in arguments:
         arguments = [re.sub(r"^targets=\d+", "targets=2", word) for word in arguments] + SMALL
     code, printed = gnnxai_command(*arguments)
@@ -52,6 +66,8 @@ def test_examples_run_and_links_resolve(page, gnnxai_command, monkeypatch):
     monkeypatch.setattr(Plan, "failures", lambda _: [])
     rows = "".join(f"{'C' * n}O,{n % 2}\n" for n in range(1, 12))
     Path("molecules.csv").write_text("smiles,label\n" + rows)
+    for name, columns in PUBLISHED.items():
+        Path(name).write_text(stand_in(columns))
     tu_folder(
         Path("MY_DATA"),
         A="".join(f"{n}, {n + 1}\n{n + 1}, {n}\n" for n in range(1, 20, 2)),
@@ -64,6 +80,8 @@ def test_examples_run_and_links_resolve(page, gnnxai_command, monkeypatch):
         if named := re.match(r"# (\S+\.(?:py|yaml))\n", block):
             Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(named[1]).write_text(block)
+        elif language == "csv":
+            Path("new_compounds.csv").write_text(block)
         elif language == "python":
             exec(block, scope)
         elif language == "sh":

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from gnnxai.datasets.table import setting
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?", "\u2013", "\u2014")
 _NO_VALUE = ("none", "nd", "n.d.", "n.a.", "missing")  # among words, these may be a class
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_SPACES = "[ '\u2019\u00a0\u202f]"
+_SPACES = "[ '\u2019]"
 
 
 class Labels(NamedTuple):
@@ -25,6 +26,7 @@ class Labels(NamedTuple):
 
 def _with_mark(cell: str, mark: str) -> str | None:
     """The number in plain form, if `mark` is its decimal mark and any other groups thousands."""
+    cell = unicodedata.normalize("NFKC", cell).replace("\u2013", "-")  # as pasted from a paper
     grouping = f"(?:{re.escape('.,'.replace(mark, ''))}|{_SPACES})"
     if found := re.fullmatch(rf"([-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+)(\D.*)?", cell):
         cell = re.sub(grouping, "", found[1]) + (found[2] or "")
