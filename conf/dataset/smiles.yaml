@@ -18,3 +18,4 @@ dataset:
   seed: 0
 instances: test
 train: {lr: 0.003, epochs: 60}
+tune: {trials: 12}
