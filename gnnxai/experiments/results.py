@@ -97,7 +97,8 @@ class Outcome:
             sampled and f"{first['instances']} of {first['instances_available']} instances",
             self.note,
             first["approximation"],
-            *first["dataset"].get("warnings", ()),
+            # Those on a user's file are about single rows, and stay in each run's log.
+            *(() if first["dataset"].get("summary") else first["dataset"].get("warnings", ())),
             self.count("collapsed")
             and f"collapsed on {self.count('collapsed')} of {total} targets",
             *(
