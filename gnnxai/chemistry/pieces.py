@@ -73,6 +73,7 @@ RINGS = {
     "β-lactam ring": "O=C1NCC1",
 }
 _PATTERNS = {name: Chem.MolFromSmarts(smarts) for name, smarts in (GROUPS | RINGS).items()}
+_CHAIN_BOND, _HYDROGEN = map(Chem.MolFromSmarts, ("*!@*", "[#1X1]~*"))
 _PLACE = "place"
 Found = Iterator[tuple[str, tuple[int, ...]]]
 
@@ -96,36 +97,40 @@ def _cut(molecule: Any, pairs: list[tuple[int, int]]) -> Found:
     if not pairs:
         return
     bonds = [molecule.GetBondBetweenAtoms(*pair).GetIdx() for pair in pairs]
-    cut, places = Chem.FragmentOnBonds(molecule, bonds, dummyLabels=[(0, 0)] * len(bonds)), []  # type: ignore[var-annotated]
+    cut = Chem.FragmentOnBonds(molecule, bonds, dummyLabels=[(0, 0)] * len(bonds))
+    count, places = molecule.GetNumAtoms(), list[tuple[int, ...]]()
     parts = Chem.GetMolFrags(cut, asMols=True, sanitizeFrags=False, fragsMolAtomMapping=places)
     for part, atoms in zip(parts, places, strict=True):
-        own = tuple(atom for atom in atoms if atom < molecule.GetNumAtoms())
-        yield Chem.MolToSmiles(part, isomericSmiles=False), own
+        yield Chem.MolToSmiles(part, isomericSmiles=False), tuple(n for n in atoms if n < count)
 
 
-def _fragments(molecule: Any, places: list[int]) -> Found:
+def _fragments(molecule: Any) -> Found:
     """What cutting the BRICS bonds leaves, and what cutting off the scaffold's side chains does."""
     yield from _cut(molecule, [pair for pair, _ in BRICS.FindBRICSBonds(molecule)])
-    kept = {atom.GetIntProp(_PLACE) for atom in atoms_of(Chem.MurckoDecompose(molecule))}
-    core = {number for number, place in enumerate(places) if place in kept}
-    around = ((u, v.GetIdx()) for u in core for v in molecule.GetAtomWithIdx(u).GetNeighbors())
-    yield from _cut(molecule, [(u, v) for u, v in around if v not in core])
+    core = {atom.GetIntProp(_PLACE) for atom in atoms_of(Chem.MurckoDecompose(molecule))}
+    pairs = molecule.GetSubstructMatches(_CHAIN_BOND, uniquify=False, maxMatches=10_000)
+    yield from _cut(molecule, [(u, v) for u, v in pairs if u in core and v not in core])
+
+
+def _numbered(molecule: Any) -> Any:
+    for place, atom in enumerate(atoms_of(molecule)):
+        atom.SetIntProp(_PLACE, place)
+    return molecule
 
 
 def pieces(molecule: Any) -> list[Piece]:
     """Each occurrence of each piece, but for one that is the whole molecule."""
-    molecule, owned = perceived(molecule), dict[int, list[int]]()
-    for place, atom in enumerate(atoms_of(molecule)):
-        atom.SetIntProp(_PLACE, place)
-        if atom.GetAtomicNum() == 1 and atom.GetDegree() == 1:
-            owned.setdefault(atom.GetNeighbors()[0].GetIdx(), []).append(place)
+    count, heavy = molecule.GetNumAtoms(), _numbered(perceived(molecule))
+    owned = {place: [place] for place in range(count)}
     found = []
     with rdBase.BlockLogs():
-        heavy = perceived(Chem.RemoveHs(molecule, sanitize=False)) if owned else molecule
-        places = [atom.GetIntProp(_PLACE) for atom in atoms_of(heavy)]
-        for kind, matches in (("group", _groups(heavy)), ("fragment", _fragments(heavy, places))):
+        if heavy.GetNumHeavyAtoms() < count:
+            for hydrogen, owner in heavy.GetSubstructMatches(_HYDROGEN, maxMatches=10_000):
+                owned[owner].append(hydrogen)
+            heavy = perceived(Chem.RemoveHs(heavy, sanitize=False))
+            owned = {n: owned[atom.GetIntProp(_PLACE)] for n, atom in enumerate(atoms_of(heavy))}
+            _numbered(heavy)
+        for kind, matches in (("group", _groups(heavy)), ("fragment", _fragments(heavy))):
             for name, match in matches:
-                atoms = [places[number] for number in match]
-                hydrogens = (place for atom in atoms for place in owned.get(atom, ()))
-                found.append(Piece(kind, name, frozenset((*atoms, *hydrogens))))
-    return [piece for piece in dict.fromkeys(found) if len(piece.atoms) < molecule.GetNumAtoms()]
+                found.append(Piece(kind, name, frozenset(n for atom in match for n in owned[atom])))
+    return [piece for piece in dict.fromkeys(found) if len(piece.atoms) < count]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,10 +45,19 @@ def scaffold(smiles: str) -> str:
     return Chem.MolToSmiles(Chem.MurckoDecompose(parsed(smiles)), isomericSmiles=False)
 
 
+@lru_cache(maxsize=2048)  # a run's table, summary and drawings each ask for it
+def _of_smiles(smiles: str, count: int) -> tuple[Any, set[tuple[int, int]] | None]:
+    molecule = parsed(smiles)
+    if molecule is not None and molecule.GetNumAtoms() < count:
+        molecule = Chem.AddHs(molecule)
+    fits = molecule is not None and molecule.GetNumAtoms() == count
+    return molecule, {*_bonds(molecule)} if fits else None
+
+
 def of_graph(notes: Mapping[str, Any], count: int, bonds: Bonds) -> Any:
-    """The molecule whose atoms are the graph's `count` nodes, in their order, or None."""
-    with rdBase.BlockLogs():
-        if len(notes.get("elements", ())) == count:
+    """The molecule whose atoms are the graph's `count` nodes, in their order, or None. It is shared."""
+    if len(notes.get("elements", ())) == count:
+        with rdBase.BlockLogs():
             molecule = Chem.RWMol()
             try:
                 for element in notes["elements"]:
@@ -60,11 +70,8 @@ def of_graph(notes: Mapping[str, Any], count: int, bonds: Bonds) -> Any:
                 return None
             molecule.UpdatePropertyCache(strict=False)
             return molecule
-        molecule = parsed(str(notes.get("smiles", "")))
-        if molecule is not None and molecule.GetNumAtoms() < count:
-            molecule = Chem.AddHs(molecule)
-    fits = molecule is not None and molecule.GetNumAtoms() == count
-    return molecule if fits and _bonds(molecule).keys() == bonds.keys() else None
+    molecule, pairs = _of_smiles(str(notes.get("smiles", "")), count)
+    return molecule if pairs == bonds.keys() else None
 
 
 def perceived(molecule: Any) -> Any:

@@ -89,7 +89,8 @@ def run_table(record: Record) -> Table:
     usual = "" if quality or accuracy is None else f" (test {measure} {accuracy:.3f})"
     title = "".join(f"{line}\n" for line in quality) + (
         f"{name_of(config['dataset'])}, {name_of(config['model'])}{usual}: "
-        f"{record['instances']} instances, mean ± std over {len(config['seeds'])} seed(s)"
+        f"{record['instances']} instances, {'mean ± std over ' * bool(record['metrics'])}"
+        f"{len(config['seeds'])} seed(s)"
     )
     if record["tuned"]:
         chosen = ", ".join(f"{key}={value}" for key, value in record["tuned"].items())

@@ -39,7 +39,8 @@ def context_of(record: Record, ids: Sequence[int], labels: Tensor | None) -> Con
 def _overview(result: Explanation, dataset: Dataset) -> Overview:
     """Over the whole data set, and not only the instances that were explained."""
     target, instances = result.context.target, result.instances
-    if target and dataset.task == "graph" and is_molecule(instances.graph.store.notes[0]):
+    some = len(instances) < len(dataset) and dataset.task == "graph"
+    if target and some and is_molecule(instances.graph.store.notes[0]):
         target, instances = prepared(dataset, target, sample([*range(len(dataset))], MAX_MOLECULES))
     return Overview(target, instances)
 

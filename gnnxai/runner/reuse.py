@@ -76,6 +76,7 @@ def continued(given: Section, overrides: Sequence[str]) -> Section:
         content["dataset"] |= {k: None for k in _OF_FILE[1:-1] if k in content["dataset"]}
         content["dataset"]["like"] = stored.featurisation
         content |= {"instances": "all", "limit": None, "max_edges": None, "baselines": []}
+        content |= {"metric": {}} | ({} if "figures" in keys else {"figures": 0})
     for group in (*_METHOD, "metric"):
         if group in keys or (group in _METHOD and "explainer" in keys):
             content[group] = given[group]
