@@ -25,6 +25,7 @@ SMALL = [
     "seeds=[0]",
     "figures=0",
     "report=false",
+    "baselines=[]",
     "tune.trials=1",
     "tune.limit=2",
     "tune.seeds=[9]",

@@ -84,7 +84,10 @@ def test_a_failed_run_leaves_the_earlier_one_in_its_folder(gnnxai_command, monke
     monkeypatch.setattr(job, "write_record", None)  # after the scores are written
     assert gnnxai_command(*command, "seeds=[5]")[0] == 1
     assert contents("out", *logs) == good
-    assert sorted(good) == ["result.json", "scores.npz", "values.npz"]
+    assert sorted(good) == [
+        *("explanations.csv", "report.html", "result.json"),
+        *("scores.npz", "target.npz", "values.npz"),
+    ]
 
 
 def test_a_worker_that_dies_fails_one_job(tmp_path):

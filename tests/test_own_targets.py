@@ -73,6 +73,13 @@ def test_a_model_that_ranks_well_and_always_answers_the_majority_is_flagged():
     assert "not clearly better for 'p53' than always answering the majority" in warning(quality)
 
 
+def test_labels_of_one_class_judge_nothing():
+    (quality,) = qualities(torch.ones(9, 1), torch.ones(9), torch.ones(9), False, [], "the split")
+    assert (
+        warning(quality) == "The target cannot be judged: the split has labels of one class only."
+    )
+
+
 def test_values_far_from_zero_are_learned_in_their_own_units(tmp_path):
     _, info = trained(table(mp=lambda s: 400.5 + 50 * rule(s)), tmp_path)
     ours, trivial = info["quality"][0]["measures"]["RMSE"]
@@ -89,7 +96,11 @@ def test_several_tasks_with_gaps_and_a_rare_class(tmp_path):
 
     text = table(amine=lambda s: int("N" in s), chloride=given, set=part)
     found, info = trained(
-        text, tmp_path, "dataset.label_column=all", "dataset.split=set", "column=Chloride"
+        text,
+        tmp_path,
+        "dataset.label_column=[amine,Chloride]",
+        "dataset.split=set",
+        "column=Chloride",
     )
     assert [(q["task"], q["count"]) for q in info["quality"]] == [("amine", 18), ("chloride", 15)]
     assert all(quality["measures"]["ROC-AUC"][0] > 0.9 for quality in info["quality"])

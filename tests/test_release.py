@@ -93,7 +93,7 @@ def test_cached_targets_keep_their_keys_and_are_not_trained_again(home, monkeypa
     shutil.copytree(FOLDER / "targets", home / "targets")
     monkeypatch.setattr(targets, "train", None)
     composed = job("dataset=tree_grid", "train.epochs=20", "train.restarts=1", "device=cpu")
-    target, _, info = targets.trained(load(composed), composed)
+    target, _, info, _ = targets.trained(load(composed), composed)
     assert targets.accuracy_on(target, load(composed)) == info["accuracy"]["test"]
 
 

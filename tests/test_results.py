@@ -155,7 +155,7 @@ def test_every_atom_is_drawn(rdkit, tmp_path, monkeypatch):
         gnnxai.Target(Any(), "graph"), read_smiles(tmp_path / "m.csv"), Random(), seeds=[0, 1]
     )
     if not rdkit:
-        monkeypatch.setitem(sys.modules, "rdkit", None)
+        monkeypatch.setitem(sys.modules, "gnnxai.chemistry.structure", None)
     count, labels, legend = drawn(result[0].plot(tmp_path / "m.png"))
     assert count == 11
     assert labels == (["OH", "OH", "N⁺", "O", "O⁻"] if rdkit else list(map(str, range(11))))

@@ -43,7 +43,7 @@ def _of_classes(logits: np.ndarray, labels: np.ndarray, majority: int) -> Qualit
     chosen, present = logits.argmax(1), np.unique(labels)
     accuracy = {"accuracy": [(chosen == labels).mean(), (labels == majority).mean()]}
     if len(present) < 2:
-        return {"measures": accuracy, "better": False}
+        return {"measures": accuracy, "better": None}
     binary = logits.shape[1] == 2
     scores = logits - logits[:, :1] if binary else log_softmax(logits, 1)
     each = [(labels == number, scores[:, number]) for number in ([1] if binary else present)]
@@ -62,7 +62,7 @@ def qualities(
     """One for each task that has labels. The trivial predictor knows only the labels `seen`.
 
     A model is `better` than it if a one-sided test at 5% says so, and it does not always answer
-    the same class.
+    the same class. That is None where the labels are all of one class.
     """
     found, columns = [], seen.cpu().double().reshape(len(seen), -1).T
     pairs = by_task(outputs.cpu().double().nan_to_num(), labels.cpu().double(), regression)
@@ -99,6 +99,8 @@ def warning(quality: Quality) -> str | None:
         return None
     guess = "the mean" if "RMSE" in quality["measures"] else "the majority class"
     task = f" for {quality['task']!r}" * bool(quality["task"])
+    if quality["better"] is None:
+        return f"The target cannot be judged{task}: {quality['on']} has labels of one class only."
     return (
         f"The target is not clearly better{task} than always answering {guess}. On {quality['on']} "
         f"({quality['count']}): {in_words(quality)}. Its explanations may say nothing of the data."

@@ -70,8 +70,8 @@ def _methods(record: Record) -> dict[str, dict[str, Any]]:
 
 
 def quality_lines(record: Record) -> list[str]:
-    """Of the explained task, and the mean of all if there are several."""
-    lines, rows = [], record["target"].get("quality", ())
+    """For a user's data: of the explained task, and the mean of all if there are several."""
+    lines, rows = [], record["target"]["quality"] if record["dataset"].get("summary") else ()
     for on in dict.fromkeys(row["on"] for row in rows):
         own = [row for row in rows if row["on"] == on]
         for row in (row for row in own if row["task"] == record["explained"]):

@@ -69,7 +69,7 @@ def _shown(outcome: Outcome) -> dict[str, str]:
 def _quality(outcome: Outcome) -> str:
     """By the measure that chose a user's targets, or else their accuracy."""
     rows = [record["target"].get("quality") for record in outcome.records]
-    if not all(rows):
+    if not (all(rows) and outcome.records[0]["dataset"].get("summary")):
         return accuracy_text([outcome])
     name, (mean, trivial) = next(iter(averaged([*map(averaged, rows)])["measures"].items()))
     each = [averaged(own)["measures"][name][0] for own in rows]

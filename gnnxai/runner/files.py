@@ -1,7 +1,6 @@
 """What a run writes for people: `report.html`, and its tables as CSV."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from torch import Tensor
@@ -59,7 +58,4 @@ def write_files(record: Record, result: Explanation, dataset: Dataset, folder: P
     source = record["config"]["dataset"]
     data = Path(str(source.get("path") or name_of(source))).name
     title = f"{context.quantity}, in {data}" if context.quantity else data
-    if not context.quality and (accuracy := record["target"]["accuracy"]["test"]) is not None:
-        said = f"Test {record['target'].get('measure', 'accuracy')}: {accuracy:.3f}."
-        result = replace(result, context=replace(context, summary=f"{context.summary} {said}"))
     write_page(result, folder / REPORT, title=title, overview=overview)

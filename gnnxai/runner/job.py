@@ -38,8 +38,6 @@ def _preflight(job: Job, load: Loader) -> Chosen:
     for values in grid(like) if job.tune.like else ():
         like.changed(values).build_explainer()
     dataset = load(job)
-    if dataset.summary:
-        log.info(dataset.summary)
     targets.require_labels(dataset, job)
     job.class_among(dataset.classes)
     for metric in metrics.values():
@@ -103,9 +101,10 @@ def _of_target(info: dict[str, Any], task: str, job: Job) -> tuple[list[str], bo
     warnings, accuracy = [*filter(None, map(quality.warning, own[:1]))], info["accuracy"]["test"]
     weak = job.floor is not None and accuracy is not None and accuracy < job.floor
     if weak:
-        warnings.append(
+        warnings.insert(
+            0,
             f"The target's test {info.get('measure', 'accuracy')}, {accuracy:.3f}, is below its "
-            f"floor of {job.floor}."
+            f"floor of {job.floor}.",
         )
     return warnings, weak
 
@@ -138,6 +137,8 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
     warnings = _warned(*job.warnings)
     reported, tuning, available = _preflight(job, load)
     dataset, data, loaded = load(job), data_key(job, load), time.perf_counter()
+    if dataset.summary:
+        log.info(dataset.summary)
     warnings += _warned(*dataset.warnings)
     found = targets.trained(dataset, job)
     target, info = found.target, targets.judged(found, dataset, job)

@@ -25,7 +25,7 @@ def _typed(name: str, value: Any, hint: Any) -> Any:
     """A setting, checked against its annotation if that is a plain one."""
     hints = get_args(hint) if type(None) in get_args(hint) else (hint,)
     kind = get_origin(hints[0]) or hints[0]
-    if kind not in _KINDS or (value is None and len(hints) > 1):
+    if kind not in _KINDS or len(hints) > 2 or (value is None and len(hints) > 1):
         return value
     if kind is str and isinstance(value, int | float):  # a file may be called 2024
         return str(value)

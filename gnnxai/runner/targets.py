@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from gnnxai.core.engine.call import Call
 from gnnxai.core.engine.learning import steady
 from gnnxai.core.graphs.collate import collate
 from gnnxai.core.graphs.graph import Graph
@@ -79,6 +80,9 @@ def target_key(dataset: Dataset, job: Job) -> str:
 def _outputs(model: nn.Module, dataset: Dataset, ids: list[int]) -> Tensor:
     """The model's own output, with all of its columns."""
     target = Target(model, dataset.task, "regression")
+    if dataset.task != "graph":  # one pass over the whole graph, as in training
+        with torch.no_grad(), target.computing():
+            return target.engine(Call(_training_graph(dataset, target.device))).cpu()[ids]
     parts = (prepared(dataset, target, ids[n : n + PART]) for n in range(0, len(ids), PART))
     return torch.cat([checked.outputs(instances).cpu() for checked, instances in parts])
 
@@ -94,16 +98,16 @@ def _accuracy(outputs: Tensor, labels: Tensor, regression: bool) -> float | None
     return sum(each) / len(each) if each else None
 
 
-def _measured(model: nn.Module, dataset: Dataset, on: str) -> dict[str, Any]:
-    """Each split's `accuracy`, and the test split's `quality`."""
+def _measured(model: nn.Module, dataset: Dataset, on: str, splits: list[str]) -> dict[str, Any]:
+    """The `accuracy` of these splits, and the test split's `quality`."""
     if not dataset.labelled:
         return {"accuracy": {"test": None}, "quality": []}
-    labels, split, regression = dataset.labels, dataset.split, not dataset.classes
-    outputs = _outputs(model, dataset, [*range(len(dataset))])
-    test, seen = split["test"], labels[split["train"]]
+    split, regression = dataset.split, not dataset.classes
+    pairs = {k: (_outputs(model, dataset, split[k]), dataset.labels[split[k]]) for k in splits}
+    seen = dataset.labels[split["train"]]
     return {
-        "accuracy": {k: _accuracy(outputs[i], labels[i], regression) for k, i in split.items()},
-        "quality": qualities(outputs[test], labels[test], seen, regression, dataset.tasks, on),
+        "accuracy": {name: _accuracy(*pair, regression) for name, pair in pairs.items()},
+        "quality": qualities(*pairs["test"], seen, regression, dataset.tasks, on),
     }
 
 
@@ -161,11 +165,13 @@ def judged(found: Trained, dataset: Dataset, job: Job) -> dict[str, Any]:
     """The target's `info`, with its quality where that is wanted and not yet known."""
     info, model = found.info, found.target.model
     if "like" in job.dataset:
-        here = _measured(model, dataset, "the new file")["quality"]
+        here = _measured(model, dataset, "the new file", ["test"])["quality"]
         return info | {"quality": [*info.get("quality", ()), *here]}
-    if "quality" in info or (info["accuracy"] and not dataset.summary):
+    if "quality" in info or (info["accuracy"] and not (dataset.summary or job.report)):
         return info
-    here = _measured(model, dataset, "the test split")
+    here = _measured(
+        model, dataset, "the test split", ["test"] if info["accuracy"] else [*dataset.split]
+    )
     return info | here | {"accuracy": here["accuracy"] | info["accuracy"]}
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gnnxai.core.explanation import Explanation
 
 MAX_INSTANCES, IN_NOTEBOOK = 5000, 24
+FEWEST_JUDGED = 30
 LISTED = 30  # groups, and fragments
 
 
@@ -117,8 +118,9 @@ def page(
         found.append(Predicted.of(part))
         drawn += cards(part, found[-1], reason is None)
     rows = _quality(result, found)
-    own = [row for row in rows if row["task"] == context.quantity]
-    doubts = [text for text in map(quality.warning, own) if text and not context.quality]
+    # A run has warned already, and a handful of instances can show no skill.
+    judged = [] if context.quality else [row for row in rows if row["count"] >= FEWEST_JUDGED]
+    doubts = [quality.warning(row) for row in judged if row["better"] is False]
     method = result.method + (f" ({result.approximation})" if result.approximation else "")
     content = {
         "title": title

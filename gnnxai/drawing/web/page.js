@@ -34,7 +34,7 @@ function showQuality() {
   for (const name of ["Task", "On", "Count", ...names, "Clearly better than trivial"]) add(head, "th", name);
   for (const row of page.quality) {
     const line = add($("quality"), "tr"), cells = names.map((name) => pair(row.measures[name]));
-    for (const text of [row.task, row.on, row.count, ...cells, row.better ? "yes" : "no"]) add(line, "td", text);
+    for (const text of [row.task, row.on, row.count, ...cells, row.better ? "yes" : known(row.better) ? "no" : "not known: one class"]) add(line, "td", text);
   }
   const guess = page.regression ? "the mean" : "the majority class";
   $("quality-note").textContent = `In brackets is the trivial predictor, which always answers ${guess}.`;
