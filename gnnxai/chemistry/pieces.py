@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rdkit import Chem, rdBase
-from rdkit.Chem import BRICS
 
 from gnnxai.chemistry.structure import atoms_of, perceived
 
@@ -93,23 +92,24 @@ def _groups(molecule: Any) -> Found:
                 yield name, match
 
 
-def _cut(molecule: Any, pairs: list[tuple[int, int]]) -> Found:
-    if not pairs:
-        return
-    bonds = [molecule.GetBondBetweenAtoms(*pair).GetIdx() for pair in pairs]
-    cut = Chem.FragmentOnBonds(molecule, bonds, dummyLabels=[(0, 0)] * len(bonds))
-    count, places = molecule.GetNumAtoms(), list[tuple[int, ...]]()
-    parts = Chem.GetMolFrags(cut, asMols=True, sanitizeFrags=False, fragsMolAtomMapping=places)
-    for part, atoms in zip(parts, places, strict=True):
-        yield Chem.MolToSmiles(part, isomericSmiles=False), tuple(n for n in atoms if n < count)
+def _parts(cut: Any, count: int) -> Found:
+    """Of a molecule of `count` atoms whose cut bonds end in dummy atoms, if any was cut."""
+    if cut.GetNumAtoms() > count:
+        places: list[tuple[int, ...]] = []
+        parts = Chem.GetMolFrags(cut, asMols=True, sanitizeFrags=False, fragsMolAtomMapping=places)
+        for part, atoms in zip(parts, places, strict=True):
+            yield Chem.MolToSmiles(part, isomericSmiles=False), (*(n for n in atoms if n < count),)
 
 
 def _fragments(molecule: Any) -> Found:
     """What cutting the BRICS bonds leaves, and what cutting off the scaffold's side chains does."""
-    yield from _cut(molecule, [pair for pair, _ in BRICS.FindBRICSBonds(molecule)])
+    yield from _parts(Chem.FragmentOnBRICSBonds(molecule), molecule.GetNumAtoms())
     core = {atom.GetIntProp(_PLACE) for atom in atoms_of(Chem.MurckoDecompose(molecule))}
-    pairs = molecule.GetSubstructMatches(_CHAIN_BOND, uniquify=False, maxMatches=10_000)
-    yield from _cut(molecule, [(u, v) for u, v in pairs if u in core and v not in core])
+    pairs = molecule.GetSubstructMatches(_CHAIN_BOND, maxMatches=10_000)
+    bonds = [molecule.GetBondBetweenAtoms(u, v) for u, v in pairs if (u in core) != (v in core)]
+    if bonds:
+        cut = Chem.FragmentOnBonds(molecule, [bond.GetIdx() for bond in bonds])
+        yield from _parts(cut, molecule.GetNumAtoms())
 
 
 def _numbered(molecule: Any) -> Any:

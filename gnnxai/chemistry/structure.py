@@ -55,7 +55,7 @@ def _of_smiles(smiles: str, count: int) -> tuple[Any, set[tuple[int, int]] | Non
 
 
 def of_graph(notes: Mapping[str, Any], count: int, bonds: Bonds) -> Any:
-    """The molecule whose atoms are the graph's `count` nodes, in their order, or None. It is shared."""
+    """The molecule whose atoms are the `count` nodes in their order, or None. Never change it."""
     if len(notes.get("elements", ())) == count:
         with rdBase.BlockLogs():
             molecule = Chem.RWMol()
