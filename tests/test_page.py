@@ -154,7 +154,7 @@ def test_the_controls(result, opened):
     assert page.inner_text(".piece h3") == "1. hydroxyl: raises it"
     page.select_option("#kind", "fragment")
     assert "*" in page.inner_text(".piece h3")
-    assert len(names()) == 48
+    assert len(names()) == 32
     page.locator("#about").scroll_into_view_if_needed()
     page.wait_for_selector(".card >> nth=59")
     page.fill("#search", "EMET")

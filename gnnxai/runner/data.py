@@ -5,7 +5,8 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from gnnxai.runner.sections import Section, build, is_builtin, name_of
 
 TUNING_SHARE = 5
 POPULATION = 1000
+T = TypeVar("T")
 Loader = Callable[[Job], Dataset]
 
 
@@ -126,7 +128,18 @@ def select(dataset: Dataset, job: Job, tunes: bool) -> Chosen:
     return Chosen(reported, sample(tuning, job.tune.limit), len(pool))
 
 
-@lru_cache(maxsize=4)
+def _while_it_lives(compute: Callable[..., T]) -> Callable[..., T]:
+    """Cache a function of a data set, without keeping the data set in memory."""
+    known: WeakKeyDictionary[Dataset, dict[Any, T]] = WeakKeyDictionary()
+
+    def cached(dataset: Dataset, *rest: Any) -> T:
+        own = known.setdefault(dataset, {})
+        return own[rest] if rest in own else own.setdefault(rest, compute(dataset, *rest))
+
+    return cached
+
+
+@_while_it_lives
 def content_of(dataset: Dataset) -> str:
     """A hash of everything but the truth. `fingerprint` covers only what training reads."""
     plain = str | int | float | list
@@ -147,7 +160,7 @@ def data_key(job: Job, load: Loader) -> str:
     return digest(parts)
 
 
-@lru_cache(maxsize=1)
+@_while_it_lives
 def _population(dataset: Dataset, device: torch.device, taken: frozenset[str] | None) -> Graph:
     graphs = [dataset.graphs[i] for i in sample(dataset.split["train"], POPULATION)]
     return collate(graphs, True, device, taken=taken).graph

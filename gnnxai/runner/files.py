@@ -11,6 +11,8 @@ from gnnxai.core.exports.page import Overview, write_page
 from gnnxai.core.exports.structures import is_molecule
 from gnnxai.core.exports.summary import MAX_MOLECULES
 from gnnxai.core.exports.table import write_table
+from gnnxai.core.graphs.instances import Instances
+from gnnxai.core.model.target import Target
 from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.core.system.storage import write_text
 from gnnxai.datasets.base import Dataset
@@ -35,19 +37,19 @@ def context_of(record: Record, ids: Sequence[int], labels: Tensor | None) -> Con
     )
 
 
-def _overview(result: Explanation, dataset: Dataset) -> Overview:
-    """Over the whole data set, and not only the instances that were explained."""
-    target, instances = result.context.target, result.instances
-    some = len(instances) < len(dataset) and dataset.task == "graph"
-    if target and some and is_molecule(instances.graph.store.notes[0]):
-        target, instances = prepared(dataset, target, sample([*range(len(dataset))], MAX_MOLECULES))
-    return Overview(target, instances)
+def molecules_of(dataset: Dataset, target: Target) -> tuple[Target, Instances] | None:
+    """For the overview, which is of the whole data set and not only of what is explained."""
+    if dataset.task != "graph" or not is_molecule(dataset.graphs[0].to_dict()):
+        return None
+    return prepared(dataset, target, sample([*range(len(dataset))], MAX_MOLECULES))
 
 
-def write_files(record: Record, result: Explanation, dataset: Dataset, folder: Path) -> None:
+def write_files(
+    record: Record, result: Explanation, molecules: tuple[Target, Instances] | None, folder: Path
+) -> None:
     write_table(result, folder / TABLE)
-    overview, context = _overview(result, dataset), result.context
-    if overview.effects:
+    overview, context = Overview(*molecules) if molecules else None, result.context
+    if overview and overview.effects:
         rows: list[Sequence[object]] = [
             ("kind", "name", "molecules", "of", "effect", "low", "high")
         ]

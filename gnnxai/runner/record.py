@@ -63,8 +63,16 @@ def provenance() -> dict[str, Any]:
     }
 
 
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            crc = zlib.crc32(block, crc)
+    return crc
+
+
 def _checksum(record: Record, folder: Path) -> str:
-    files = [zlib.crc32((folder / name).read_bytes()) for name in (SCORES, VALUES)]
+    files = [_crc(folder / name) for name in (SCORES, VALUES)]
     return hashlib.sha256(json.dumps([record, files], sort_keys=True).encode()).hexdigest()[:16]
 
 

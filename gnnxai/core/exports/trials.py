@@ -48,7 +48,7 @@ def without(
         return target.predict(items.keeping(kept, drops))
 
     with target.computing():
-        chunks = pack(instances.costs[chosen], 2 * chunk_limit(device))
+        chunks = pack(instances.costs[chosen], chunk_limit(device) // 2)
         return readings(target, torch.cat(parallel_map(run, chunks, device, "Deleting")))
 
 

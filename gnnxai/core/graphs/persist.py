@@ -27,7 +27,8 @@ def save_instances(
         tensors["centre"] = graph.centre
     for level in _LEVELS:
         used, tensors[f"{level}_rows"] = getattr(graph, f"{level}_rows").unique(return_inverse=True)
-        tensors |= {f"{level}/{k}": v[used] for k, v in getattr(graph.store, level).items()}
+        for name, rows in getattr(graph.store, level).items():
+            tensors[f"{level}/{name}"] = rows if len(used) == len(rows) else rows[used]
     store, members = graph.store, graph.graph_rows.unique().tolist()
     for name, parts in store.ragged.items():
         tensors |= {f"ragged/{place}/{name}": parts[row] for place, row in enumerate(members)}

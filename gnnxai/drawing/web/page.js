@@ -2,7 +2,7 @@
 
 const $ = (id) => document.getElementById(id);
 const page = JSON.parse($("content").textContent), [THING, ITEM] = page.words;
-const CARDS_AT_ONCE = 48, PIECES_AT_FIRST = 8, AGREED = 2 / 3;
+const CARDS_AT_ONCE = 32, PIECES_AT_FIRST = 8, AGREED = 2 / 3;
 
 function add(parent, tag, text, className) {
   const made = parent.appendChild(document.createElement(tag));
@@ -23,6 +23,14 @@ function className(n) {
   return isNaN(name) ? name : `class ${name}`;
 }
 
+// A long one opens on a click, so that a phone's first screen has room for more.
+function showWarning(text) {
+  if (text.length < 200) return void add($("warnings"), "li", text);
+  const details = add(add($("warnings"), "li"), "details"), cut = text.lastIndexOf(" ", 120);
+  add(details, "summary", `${text.slice(0, cut)} …`);
+  details.append(text.slice(cut));
+}
+
 function showQuality() {
   const names = [...new Set(page.quality.flatMap((row) => Object.keys(row.measures)))];
   const pair = (values) => (values ? `${number(values[0])} (${number(values[1])})` : "");
@@ -40,8 +48,9 @@ function showQuality() {
   $("quality-note").textContent = `In brackets is the trivial predictor, which always answers ${guess}.`;
   const { on, count, measures } = page.quality[0];
   const shown = Object.entries(measures).slice(0, page.regression ? 1 : 2);
-  const words = shown.map(([name, [ours, trivial]]) => `${name} ${number(ours)} (always answering ${guess}: ${number(trivial)})`);
-  return `The model, on ${on} (${count}): ${words.join(", ")}.`;
+  const words = shown.map(([name, [ours]]) => `${name} ${number(ours)}`);
+  const trivial = shown.map(([, values]) => number(values[1]));
+  return `The model, on ${on} (${count}): ${words.join(", ")}. Always answering ${guess} gives ${trivial.join(" and ")}.`;
 }
 
 function direction(piece) {
@@ -121,7 +130,7 @@ function predictionText(card) {
 
 function seedsText(card) {
   if (page.seeds === 1) return "One seed, so agreement is not checked.";
-  if (page.deterministic) return "Seeds agree: the method draws nothing at random.";
+  if (page.deterministic) return "Seeds agree: all give the same scores.";
   return `Seeds ${card.agreement >= AGREED ? "agree" : "disagree"}: two share ${percent(card.agreement)} of the marked ${ITEM}s.`;
 }
 
@@ -204,7 +213,7 @@ function showCards() {
 $("title").textContent = page.title;
 $("lead").textContent = showQuality();
 $("summary").textContent = page.summary;
-for (const warning of page.warnings) add($("warnings"), "li", warning);
+page.warnings.forEach(showWarning);
 $("instances-title").textContent = $("to-instances").textContent = `Each ${THING}`;
 for (const [name, key] of Object.entries(SORTS)) if (page.cards.some((card) => known(key(card)))) add($("sort"), "option", name);
 add($("colour"), "option", "the explainer's score").value = "score";

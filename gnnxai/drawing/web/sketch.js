@@ -64,7 +64,7 @@ function drawNode(svg, sketch, node, [x, y]) {
   const label = sketch.labels[node], halo = { stroke: "#fff", "stroke-linejoin": "round", "paint-order": "stroke" };
   if (sketch.kind === "molecule") {
     const fill = ELEMENTS[label.match(/^[A-Z][a-z]?/)?.[0]] ?? INK, size = label === "H" ? 10 : 14;
-    const look = { "text-anchor": "middle", "font-size": size, "stroke-width": 5, fill };
+    const look = { "text-anchor": "middle", "font-size": size, "stroke-width": sketch.items?.includes(node) ? 1.8 : 5, fill };
     if (label) shape(svg, "text", { x, y: y + 0.35 * size, ...halo, ...look }, label);
     return;
   }
@@ -95,7 +95,7 @@ function draw(sketch, marks, description, least = [230, 170]) {
   for (const item of order) {
     const { share, marked, hint } = marks[item], [u, v] = sketch.items ? [sketch.items[item]] : edges[item];
     const d = sketch.items ? `M${at(u)}h0` : route(sketch, at(u), at(v));
-    const size = sketch.items ? 21 : sketch.directed || sketch.kind !== "molecule" ? 6 : 11;
+    const size = sketch.items ? 25 : sketch.directed || sketch.kind !== "molecule" ? 6 : 11;
     const line = { d, fill: "none", "stroke-linecap": "round" };
     if (marked) shape(svg, "path", { ...line, stroke: "#f2b705", "stroke-width": size + 7, class: "marked" });
     const made = shape(svg, "path", { ...line, stroke: colour(share), "stroke-width": size, class: "item" });
