@@ -8,6 +8,7 @@ from typing import Any
 from gnnxai.core.doubts import widespread
 from gnnxai.core.explanation import Explanation
 from gnnxai.core.scores import Doubt
+from gnnxai.core.system import memory
 from gnnxai.core.system.errors import UnsupportedError, log
 from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.core.system.storage import save_bundle, staged, write_text
@@ -44,6 +45,7 @@ def _baselines(job: Job, bench: Bench) -> dict[str, Any]:
 def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
     """Nothing in `folder` changes unless the job finishes."""
     start, setup = time.perf_counter(), set_up(job)
+    memory.release()
     bench, final, known = setup.bench, setup.job, setup.record
     fitted = fitted_explainer(final, bench.target.fingerprint)
     if job.from_run and not (fitted or final.build_explainer().fitted):
@@ -80,5 +82,6 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
             write_text(scratch / SKIPPED, csv_text([("line", "reason"), *setup.skipped]))
         record = write_record(scratch, record)
     if job.report:
+        memory.release()
         write_files(record, result, setup.molecules, folder)
     return record, result
