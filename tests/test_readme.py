@@ -53,3 +53,18 @@ def test_where_the_budget_is_weak():
     assert means.idxmax() == "prior"
     each = output("table2-targets").query("column == 'Mutagenicity' and row == @ROWS[-1]").value
     assert f"It scores {each.min():.0f} to {each.max():.0f} from one target to the next" in TEXT
+
+
+def test_causal_screening():
+    cells = output("screening-table1").query("row == 'Causal Screening'")
+    cells = cells.set_index(["measure", "column"])
+    (small, large), wrong = (
+        [cells.loc[measure, column] for column in ("Mutagenicity", "REDDIT-MULTI-5K")]
+        for measure in ("ACC-AUC ↑", "Wrong class found")
+    )
+    assert f"{small['mean']:.3f} on Mutagenicity (published: {small.published})" in TEXT
+    assert (
+        f"{large['mean']:.3f} on {large.instances:.0f} REDDIT-MULTI-5K graphs "
+        f"(published: {large.published})"
+    ) in TEXT
+    assert f"in {wrong[0]['mean']:.1%} and {wrong[1]['mean']:.1%} of cases" in TEXT
