@@ -83,7 +83,7 @@ function showPieces(all) {
     box.append(interval(piece, widest));
     const examples = add(box, "div", undefined, "examples");
     for (const { name, sketch } of piece.examples) {
-      const figure = add(examples, "figure"), mark = { share: 0.55 * Math.sign(piece.mean), marked: false };
+      const figure = add(examples, "figure"), mark = { share: 0.35 * Math.sign(piece.mean), marked: false };
       figure.append(draw(sketch, sketch.items.map(() => mark), `${piece.name} in ${name}`, [150, 110]));
       add(figure, "figcaption", name);
     }
