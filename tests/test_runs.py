@@ -48,6 +48,9 @@ def test_a_run_explains_its_own_molecules_as_it_did(folder, monkeypatch, tmp_pat
     (tmp_path / "new.smi").write_text("".join(f"{text} one\n" for text in texts))
     for inputs in (texts, tmp_path / "new.smi"):
         torch.testing.assert_close(run.explain(inputs).scores, run.result.scores)
+    (tmp_path / "bad.smi").write_text("CC good\nC( bad\n")
+    assert len(run.explain(tmp_path / "bad.smi", skipped=tmp_path / "skipped.csv")) == 1
+    assert "2,not valid SMILES" in (tmp_path / "skipped.csv").read_text()
     assert run.explainer.sparsity.size == run.record["tuned"]["sparsity.size"]
     assert run.result.to_frame().name[0] == f"compound {int(run.result.instances.ids[0])}"
     assert '"classes":["non-toxic","toxic"]' in run.result.to_html(tmp_path / "a.html").read_text()

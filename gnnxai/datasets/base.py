@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from gnnxai.core.system.errors import DataError, require
+from gnnxai.core.system.spreadsheet import csv_text
+from gnnxai.core.system.storage import write_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,10 @@ class Dataset:
                     digest.update(f"{store._key or ''}{key}{tuple(value.shape)}".encode())
                     digest.update(value.contiguous().numpy().reshape(-1).data)
         return digest.hexdigest()[:20]
+
+
+def write_skipped(path: Path, skipped: Sequence[tuple[int, str]]) -> None:
+    write_text(path, csv_text([("line", "reason"), *skipped]))
 
 
 def random_split(

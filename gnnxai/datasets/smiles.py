@@ -20,10 +20,15 @@ from gnnxai.core.system.errors import (
     require_count,
 )
 from gnnxai.core.system.progress import progress
-from gnnxai.core.system.spreadsheet import csv_text
-from gnnxai.core.system.storage import write_text
 from gnnxai.datasets import columns, splits
-from gnnxai.datasets.base import Dataset, random_split, require_classes, undirected, whole
+from gnnxai.datasets.base import (
+    Dataset,
+    random_split,
+    require_classes,
+    undirected,
+    whole,
+    write_skipped,
+)
 from gnnxai.datasets.labels import read_labels
 from gnnxai.datasets.table import Table, cell, setting
 
@@ -103,11 +108,15 @@ def _table(path: Path, asked: _Options) -> Table:
     return table
 
 
-def _skipped(path: Path, skipped: list[tuple[int, str]], listed_in: str) -> list[str]:
+def _skipped(path: Path, skipped: list[tuple[int, str]]) -> list[str]:
     counts = Counter(reason.partition(":")[0] for _, reason in skipped)
     kinds = ", ".join(f"{count} {reason}" for reason, count in counts.most_common())
     first = "; ".join(f"line {line} ({reason})" for line, reason in skipped[:3])
-    rest = f"; … {listed_in}" if len(skipped) > 3 else ""
+    rest = (
+        "; … all are in a run's skipped.csv (in Python, pass skipped=FILE)"
+        if len(skipped) > 3
+        else ""
+    )
     return [f"{path}: skipped {len(skipped)} row(s), {kinds}: {first}{rest}."] * bool(skipped)
 
 
@@ -231,9 +240,8 @@ def read_smiles(
     dataset = _read(path := Path(path).expanduser(), asked)[1]
     log.info(dataset.summary)
     if skipped is not None:
-        write_text(Path(skipped), csv_text([("line", "reason"), *dataset.skipped]))
-    listed_in = f"{skipped} lists all" if skipped else "pass skipped=FILE for the whole list"
-    for warning in (*_skipped(path, [*dataset.skipped], listed_in), *dataset.warnings):
+        write_skipped(Path(skipped), dataset.skipped)
+    for warning in (*_skipped(path, [*dataset.skipped]), *dataset.warnings):
         log.warning(warning)
     return [*dataset.graphs]
 
@@ -301,6 +309,6 @@ def load(
     seen = sorted({element for i in dataset.split["train"] for element in read.elements[i]})
     known = {"features": features, "elements": seen, "classes": [*dataset.classes]}
     like = like or known | {"tasks": [*dataset.tasks]}
-    warnings = _skipped(file, read.skipped, "a run's skipped.csv lists all")
+    warnings = _skipped(file, read.skipped)
     warnings += [*dataset.warnings, *read.flag_unseen(like["elements"])]
     return replace(dataset, warnings=warnings, featurisation=like)

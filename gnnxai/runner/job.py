@@ -10,8 +10,8 @@ from gnnxai.core.explanation import Explanation
 from gnnxai.core.scores import Doubt
 from gnnxai.core.system import memory
 from gnnxai.core.system.errors import UnsupportedError, log
-from gnnxai.core.system.spreadsheet import csv_text
-from gnnxai.core.system.storage import save_bundle, staged, write_text
+from gnnxai.core.system.storage import save_bundle, staged
+from gnnxai.datasets.base import write_skipped
 from gnnxai.runner.bench import Bench
 from gnnxai.runner.config import Job
 from gnnxai.runner.files import EFFECTS, LABELS, REPORT, SKIPPED, TABLE, context_of, write_files
@@ -79,7 +79,7 @@ def run_job(job: Job, folder: Path) -> tuple[Record, Explanation]:
         if fit := Bench.fit_of(key):
             save_bundle(scratch / EXPLAINER, *fit)
         if setup.skipped:
-            write_text(scratch / SKIPPED, csv_text([("line", "reason"), *setup.skipped]))
+            write_skipped(scratch / SKIPPED, setup.skipped)
         record = write_record(scratch, record)
     if job.report:
         memory.release()

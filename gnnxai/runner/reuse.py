@@ -19,7 +19,7 @@ from gnnxai.runner.sections import Section, locate
 from gnnxai.runner.stored import EXPLAINER, StoredTarget
 
 _KEPT = ("model", "train", "target_seed", "checkpoint", "floor", "test_on")
-_OF_FILE = ("path", "smiles_column", "name_column", "label_column", "decimal", "sheet", "max_bytes")
+OF_ONE_FILE = ("smiles_column", "name_column", "label_column", "decimal", "sheet")
 _OF_THIS_RUN = ("from_run", "device", "logger", "report", "figures")
 _METHOD = ("explainer", "align", "sparsity")
 _KINDS = (nn.Module, Metric, Recipe)
@@ -64,7 +64,7 @@ def continued(given: Section, overrides: Sequence[str]) -> Section:
     for key in keys:
         top, _, rest = key.partition(".")
         require(
-            top not in _KEPT and (top != "dataset" or rest in _OF_FILE),
+            top not in _KEPT and (top != "dataset" or rest in ("path", "max_bytes", *OF_ONE_FILE)),
             f"from_run keeps the run's target and featurisation, so {key} cannot be set.",
         )
     content = copy.deepcopy(earlier.content) | {key: given[key] for key in _OF_THIS_RUN}
@@ -73,7 +73,7 @@ def continued(given: Section, overrides: Sequence[str]) -> Section:
     if "dataset.path" in keys:
         name = content["dataset"].get("name")
         require(stored.featurisation, f"dataset={name} reads no file of yours: drop dataset.path.")
-        content["dataset"] |= {k: None for k in _OF_FILE[1:-1] if k in content["dataset"]}
+        content["dataset"] |= {k: None for k in OF_ONE_FILE if k in content["dataset"]}
         content["dataset"]["like"] = stored.featurisation
         content |= {"instances": "all", "limit": None, "max_edges": None, "baselines": []}
         content |= {"metric": {}} | ({} if "figures" in keys else {"figures": 0})

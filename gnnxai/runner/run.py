@@ -18,17 +18,16 @@ from gnnxai.core.model.target import Target
 from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.system.errors import DataError, log, require
 from gnnxai.core.system.storage import load_bundle
+from gnnxai.datasets.base import write_skipped
 from gnnxai.datasets.smiles import from_strings
 from gnnxai.runner.checkpoints import load_weights
 from gnnxai.runner.config import Job
 from gnnxai.runner.files import LABELS, context_of
 from gnnxai.runner.models import new_model
 from gnnxai.runner.record import SCORES, VALUES, Record
-from gnnxai.runner.reuse import job_of, record_of
+from gnnxai.runner.reuse import OF_ONE_FILE, job_of, record_of
 from gnnxai.runner.sections import build
 from gnnxai.runner.stored import EXPLAINER, TARGET, StoredTarget, as_target
-
-_OF_ONE_FILE = ("smiles_column", "name_column", "label_column", "decimal", "sheet")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +84,7 @@ class Run:
         result = replace(result, explainer=self.explainer, context=context)
         return with_target(result, self.target)
 
-    def _graphs(self, inputs: Any) -> tuple[Any, Context]:
+    def _graphs(self, inputs: Any, skipped: str | Path | None) -> tuple[Any, Context]:
         like, section = self._stored.featurisation, self._job.dataset
         context = replace(context_of(self.record, [], None), warnings=(), summary="")
         if isinstance(inputs, Data | HeteroData):
@@ -95,9 +94,11 @@ class Run:
         )
         if is_file:
             require(like, "This run's data set reads no file of yours. Pass graphs.")
-            cleared = {key: None for key in _OF_ONE_FILE if key in section}
+            cleared = {key: None for key in OF_ONE_FILE if key in section}
             dataset = build(section | cleared | {"path": os.fspath(inputs), "like": like})
             log.info(dataset.summary)
+            if skipped is not None:
+                write_skipped(Path(skipped), dataset.skipped)
             found = replace(context, warnings=dataset.warnings, summary=dataset.summary)
             return dataset.graphs, found
         inputs = [inputs] if isinstance(inputs, str) else [*inputs]
@@ -107,24 +108,27 @@ class Run:
         graphs, warnings = from_strings([*map(str, inputs)], like)
         return graphs, replace(context, warnings=warnings)
 
-    def explain(self, inputs: Any, **options: Any) -> Explanation:
+    def explain(
+        self, inputs: Any, *, skipped: str | Path | None = None, **options: Any
+    ) -> Explanation:
         """Explain other instances with the run's target and fitted explainer.
 
         Args:
             inputs: One SMILES string or several, a file's path, or graphs. The first two are
                 featurised as in the run.
+            skipped: A CSV file in which to list the rows of a file that gave no graph.
             options: Those of `gnnxai.explain`. Seeds, class and directions default to the run's.
         """
-        graphs, context = self._graphs(inputs)
+        graphs, context = self._graphs(inputs, skipped)
         job = self._job
         for warning in context.warnings:
             log.warning(warning)
         usual = {"seeds": job.seeds, "directed": job.directed}
         usual["classes"] = job.class_among(self._stored.classes)
         result = api.explain(self.target, graphs, self.explainer, **usual | options)
-        own = {"target": result.context.target, "labels": result.context.labels}
+        context = replace(context, target=result.context.target, labels=result.context.labels)
         warnings = (*context.warnings, *result.warnings)
-        return replace(result, warnings=warnings, context=replace(context, **own))  # type: ignore[arg-type]
+        return replace(result, warnings=warnings, context=context)
 
 
 def load_run(folder: str | Path, device: str | torch.device = "cpu") -> Run:
