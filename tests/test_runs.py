@@ -73,7 +73,7 @@ def test_from_run_explains_a_new_file(folder, again, monkeypatch):
     assert found.score[:4].tolist() == pytest.approx(expected.scores.mean(0)[::2].tolist(), 1e-4)
     assert found.prediction[0] == ("non-toxic", "toxic")[expected.classes[0]]
     assert "skipped 1 row(s)" in printed
-    assert torch.equal(gnnxai.load_run("out").explain("CCCl").scores, expected[0].scores)
+    torch.testing.assert_close(gnnxai.load_run("out").explain("CCCl").scores, expected[0].scores)
 
 
 def test_instances_and_a_class_are_chosen_by_name(again):

@@ -133,8 +133,8 @@ def _summary(table: Table, chosen: columns.Columns, classes: list[str], y: np.nd
 
 
 def _molecules(table: Table, chosen: columns.Columns, features: str) -> _Read:
-    read = _Read(skipped=[*table.unread])
-    for line, cells in progress(table.rows, "Reading molecules"):
+    read, rows = _Read(skipped=[*table.unread]), table.rows
+    for line, cells in progress(rows, "Reading molecules") if len(rows) > 1000 else rows:
         smiles = cell(cells, chosen.smiles)
         name = {} if chosen.name is None else {"name": cell(cells, chosen.name)}
         if any(cells[len(table.header) :]):
