@@ -11,6 +11,8 @@ import numpy as np
 from rdkit import Chem
 from rdkit.Chem import rdCIPLabeler
 
+from gnnxai.chemistry.structure import atoms_of
+
 ELEMENTS = ("C", "N", "O", "S", "F", "Cl", "Br", "I", "P", "B", "Si", "H", "Na", "K")
 _CIP_STEPS = 1_250_000  # about a second; only a highly symmetric cage needs more
 
@@ -85,7 +87,6 @@ def featurised(molecule: Any, name: str) -> tuple[np.ndarray, np.ndarray, list[t
     if name != "basic":
         with suppress(RuntimeError):
             rdCIPLabeler.AssignCIPLabels(molecule, maxRecursiveIterations=_CIP_STEPS)
-    atoms = [*map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))]
     bonds = [*map(molecule.GetBondWithIdx, range(molecule.GetNumBonds()))]
     ends = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]
-    return SETS[name][0](atoms), SETS[name][1](bonds), ends
+    return SETS[name][0](atoms_of(molecule)), SETS[name][1](bonds), ends

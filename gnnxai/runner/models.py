@@ -54,16 +54,16 @@ def new_model(section: Section, shape: AnyShape, device: torch.device) -> nn.Mod
     """Of the parameters that the section leaves out, the first gets the shape, or each its size."""
     parameters = inspect.signature(locate(section)).parameters
     sizes = {k: v for k, v in _sizes(shape).items() if k in parameters and k not in section}
-    given = [
-        shape
-        for first in [*parameters.values()][:1]
-        if first.name not in (*section, *sizes)
+    first = next(iter(parameters.values()), None)
+    takes_shape = (
+        first is not None
+        and first.name not in (*section, *sizes)
         and first.kind not in (first.KEYWORD_ONLY, first.VAR_KEYWORD)
         and (first.default in (first.empty, None) or first.name == "shape")
-    ]
+    )
 
     def make() -> nn.Module:
-        model = build(section, *given, **{} if given else sizes)
+        model = build(section, shape) if takes_shape else build(section, **sizes)
         require(isinstance(model, nn.Module), f"model={name_of(section)} must be a torch module.")
         return model
 

@@ -19,7 +19,7 @@ from gnnxai.runner.sections import Section, locate
 from gnnxai.runner.stored import EXPLAINER, StoredTarget
 
 _KEPT = ("model", "train", "target_seed", "checkpoint", "floor", "test_on")
-OF_ONE_FILE = ("smiles_column", "name_column", "label_column", "decimal", "sheet")
+_OF_ONE_FILE = ("smiles_column", "name_column", "label_column", "decimal", "sheet")
 _OF_THIS_RUN = ("from_run", "device", "logger", "report", "figures")
 _METHOD = ("explainer", "align", "sparsity")
 _KINDS = (nn.Module, Metric, Recipe)
@@ -56,6 +56,12 @@ def job_of(record: Record, folder: Path) -> Job:
     return Job.of(record["config"]).changed(record["tuned"])
 
 
+def for_another_file(dataset: Section, stored: StoredTarget) -> Section:
+    """The run's `dataset` section with its featurisation, and less what was about its own file."""
+    cleared = {key: None for key in _OF_ONE_FILE if key in dataset}
+    return dataset | cleared | {"like": stored.featurisation}
+
+
 def continued(given: Section, overrides: Sequence[str]) -> Section:
     """The earlier run's settings, and of `given` those that the overrides name."""
     folder = Path(str(given["from_run"])).expanduser().resolve()
@@ -64,7 +70,7 @@ def continued(given: Section, overrides: Sequence[str]) -> Section:
     for key in keys:
         top, _, rest = key.partition(".")
         require(
-            top not in _KEPT and (top != "dataset" or rest in ("path", "max_bytes", *OF_ONE_FILE)),
+            top not in _KEPT and (top != "dataset" or rest in ("path", "max_bytes", *_OF_ONE_FILE)),
             f"from_run keeps the run's target and featurisation, so {key} cannot be set.",
         )
     content = copy.deepcopy(earlier.content) | {key: given[key] for key in _OF_THIS_RUN}
@@ -73,8 +79,7 @@ def continued(given: Section, overrides: Sequence[str]) -> Section:
     if "dataset.path" in keys:
         name = content["dataset"].get("name")
         require(stored.featurisation, f"dataset={name} reads no file of yours: drop dataset.path.")
-        content["dataset"] |= {k: None for k in OF_ONE_FILE if k in content["dataset"]}
-        content["dataset"]["like"] = stored.featurisation
+        content["dataset"] = for_another_file(content["dataset"], stored)
         content |= {"instances": "all", "limit": None, "max_edges": None, "baselines": []}
         content |= {"metric": {}} | ({} if "figures" in keys else {"figures": 0})
     for group in (*_METHOD, "metric"):
@@ -91,7 +96,7 @@ def fitted_explainer(job: Job, model: str) -> Explainer | None:
     if job.from_run is None or not (path := Path(job.from_run) / EXPLAINER).exists():
         return None
     record = read_record(path.parent)
-    earlier = Job.of(record["config"]).changed(record["tuned"])
+    earlier = job_of(record, path.parent)
     if (earlier.method, earlier.directed is True) != (job.method, job.directed is True):
         return None
     job.build_explainer()  # which imports a user's class

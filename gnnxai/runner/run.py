@@ -25,7 +25,7 @@ from gnnxai.runner.config import Job
 from gnnxai.runner.files import LABELS, context_of
 from gnnxai.runner.models import new_model
 from gnnxai.runner.record import SCORES, VALUES, Record
-from gnnxai.runner.reuse import OF_ONE_FILE, job_of, record_of
+from gnnxai.runner.reuse import for_another_file, job_of, record_of
 from gnnxai.runner.sections import build
 from gnnxai.runner.stored import EXPLAINER, TARGET, StoredTarget, as_target
 
@@ -85,7 +85,7 @@ class Run:
         return with_target(result, self.target)
 
     def _graphs(self, inputs: Any, skipped: str | Path | None) -> tuple[Any, Context]:
-        like, section = self._stored.featurisation, self._job.dataset
+        like = self._stored.featurisation
         context = replace(context_of(self.record, [], None), warnings=(), summary="")
         if isinstance(inputs, Data | HeteroData):
             return inputs, context
@@ -94,8 +94,8 @@ class Run:
         )
         if is_file:
             require(like, "This run's data set reads no file of yours. Pass graphs.")
-            cleared = {key: None for key in OF_ONE_FILE if key in section}
-            dataset = build(section | cleared | {"path": os.fspath(inputs), "like": like})
+            section = for_another_file(self._job.dataset, self._stored)
+            dataset = build(section | {"path": os.fspath(inputs)})
             log.info(dataset.summary)
             if skipped is not None:
                 write_skipped(Path(skipped), dataset.skipped)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gnnxai.core.exports.frames import feature_names
-from gnnxai.core.exports.ranking import Ranking, array, names_of, notes_of
+from gnnxai.core.exports.frames import feature_names, notes_of
+from gnnxai.core.exports.ranking import Ranking, array, names_of
 from gnnxai.core.exports.structures import bonds_of, elements_of, is_molecule, molecule_of
 from gnnxai.core.exports.trials import Predicted, without
 from gnnxai.core.model.target import Target
@@ -23,10 +23,12 @@ MAX_ITEMS, MAX_BONDS, BEST, BARS = 60, 400, 24, 10
 
 
 def rounded(values: Any, digits: int = 3) -> Any:
-    """For JSON: a number or a list of them, with None for what is not finite."""
-    if np.ndim(values):
-        return [rounded(value, digits) for value in np.asarray(values).tolist()]
-    return float(f"{values:.{digits}g}") if abs(values) < np.inf else None
+    """For JSON: a number or an array of them, with None for what is not finite."""
+
+    def one(value: float) -> float | None:
+        return float(f"{value:.{digits}g}") if abs(value) < np.inf else None
+
+    return [*map(one, values.tolist())] if np.ndim(values) else one(values)
 
 
 def _drawn(result: "Explanation", ranking: Ranking) -> np.ndarray:

@@ -29,11 +29,15 @@ def features(result: "Explanation") -> list[tuple[str | None, str | int]]:
     ]
 
 
+def notes_of(result: "Explanation") -> list[dict[str, Any]]:
+    graph = result.instances.graph
+    return [graph.store.notes[row] for row in graph.graph_rows.tolist()]
+
+
 def given_names(result: "Explanation") -> list[str] | None:
     """Each whole graph's `name`, if any has one."""
-    graph = result.instances.graph
-    names = [str(graph.store.notes[row].get("name", "")) for row in graph.graph_rows.tolist()]
-    return names if any(names) and graph.centre is None else None
+    names = [str(notes.get("name", "")) for notes in notes_of(result)]
+    return names if any(names) and result.instances.graph.centre is None else None
 
 
 def feature_names(result: "Explanation") -> list[str]:

@@ -12,7 +12,8 @@ import torch
 from gnnxai.core import quality
 from gnnxai.core.exports import summary
 from gnnxai.core.exports.cards import cards, rounded
-from gnnxai.core.exports.ranking import is_signed, names_of, notes_of, shown_level
+from gnnxai.core.exports.frames import notes_of
+from gnnxai.core.exports.ranking import is_signed, names_of, shown_level
 from gnnxai.core.exports.structures import is_molecule
 from gnnxai.core.exports.trials import Predicted
 from gnnxai.core.graphs.instances import Instances

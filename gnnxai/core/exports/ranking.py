@@ -1,11 +1,12 @@
 """A result's items, summed up over its seeds: what its table and its page both show."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from gnnxai.core.exports.frames import notes_of
 from gnnxai.core.graphs.items import NodeItems
 from gnnxai.core.ops import segments
 
@@ -27,11 +28,6 @@ def shown_level(result: "Explanation") -> str:
 
 def is_signed(result: "Explanation") -> bool:
     return result.explainer is not None and result.explainer.signed
-
-
-def notes_of(result: "Explanation") -> list[dict[str, Any]]:
-    graph = result.instances.graph
-    return [graph.store.notes[row] for row in graph.graph_rows.tolist()]
 
 
 def names_of(result: "Explanation") -> list[str]:

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gnnxai.core.exports.frames import feature_names
+from gnnxai.core.exports.frames import feature_names, notes_of
 from gnnxai.core.exports.ranking import (
     Ranking,
     array,
     names_of,
-    notes_of,
     shown_level,
 )
 from gnnxai.core.exports.structures import bonds_of, elements_of
