@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -112,6 +113,8 @@ def test_an_empty_mask_is_not_drawn_in_full_colour():
     assert one.scores.max() < 0.01
     assert one.plot().axes[-1].get_ylim() == (0, 1)
     assert one.plot().axes[0].get_title() == "compound 0: GNNExplainer"
+    full = replace(one, raw=replace(one.raw, units=1 - one.raw.units))
+    assert full.plot().axes[-1].get_ylim() == (0, 1)
 
 
 @pytest.fixture(scope="module")

@@ -63,9 +63,9 @@ class Picture:
     def scale(self) -> ScalarMappable:
         shown = [each.mean(0) for each in (self.scores, self.node_scores) if each is not None]
         values = np.concatenate(shown)
-        # A mask that is near zero everywhere must not be stretched to full red.
-        empty = self.is_mask and values.max(initial=0) < 0.1
-        return scale_of(np.array([0.0, 1.0]) if empty else values)
+        # A mask that is near zero everywhere, or near one, must not be stretched over all colours.
+        collapsed = self.is_mask and (values.max(initial=0) < 0.1 or values.min(initial=1) > 0.9)
+        return scale_of(np.array([0.0, 1.0]) if collapsed else values)
 
     def best_nodes(self) -> list[int]:
         """Those in the first seed's top k, or at an edge that is."""
