@@ -8,7 +8,7 @@ rows:
   Targets with weight decay: train.weight_decay=0.0005
   The L1 loss: explainer.loss=l1
   The authors' 128 episodes and 5 rollouts: explainer.episodes=128 explainer.rollouts=5
-  Both ends are predicted as the centre's class: explainer=random explainer.name=same_class explainer._target_=gnnxai.explainers.same_class.SameClass
+  Both ends are predicted as the centre's class: explainer=random ~explainer.level explainer.name=same_class explainer._target_=gnnxai.explainers.same_class.SameClass
 columns:
   GNNExplainer: explainer=gnnexplainer
   PGExplainer: explainer=pgexplainer
