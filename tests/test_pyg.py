@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch_geometric import explain as pyg
 from torch_geometric.data import Batch
+from torch_geometric.nn import GCNConv, global_add_pool
 from typed_zoo import PAIRS, RATES, Linker, typed_setting
 from zoo import Net, graphs, random_graph
 
@@ -91,3 +92,27 @@ def test_from_pyg_keeps_every_mask(mask):
     assert found.node_mask.flatten().tolist() == [*range(found.node_mask.numel())]
     assert found.node_mask.shape == {"object": (6, 1), "attributes": (6, 4)}.get(mask, (1, 4))
     assert found.edge_mask.shape == (graph.num_edges,)
+
+
+def test_pygs_masks_reach_a_layer_whose_parent_class_was_built_first():
+    GCNConv(1, 1)
+
+    class Own(GCNConv):
+        def message(self, x_j, edge_weight):
+            return 2 * edge_weight.view(-1, 1) * x_j
+
+    class Model(torch.nn.Module):
+        def __init__(self, width):
+            super().__init__()
+            self.layer = Own(width, 2)
+
+        def forward(self, x, edge_index, batch=None):
+            return global_add_pool(self.layer(x, edge_index), batch)
+
+    graph = graphs(1)[0]
+    target = gnnxai.Target(Model(graph.num_features), "graph")
+    short, long = (
+        gnnxai.explain(target, graph, FromPyG(algorithm=pyg.GNNExplainer(epochs=epochs))).scores
+        for epochs in (2, 20)
+    )
+    assert (short - long).abs().max() > 0.01

@@ -6,6 +6,7 @@ import pytest
 import support
 import torch
 from torch_geometric.explain.algorithm.utils import set_masks
+from torch_geometric.nn import FastRGCNConv, MessagePassing
 from zoo import graphs, prepared
 
 import gnnxai
@@ -34,8 +35,10 @@ def test_layers_that_are_not_run_fail_in_plain_pyg(name):
         support.OneLayer(name)(graph.x, graph.edge_index, graph.edge_attr)
 
 
-def test_masks_equal_those_of_pyg_in_every_layer_that_it_can_mask():
+def test_masks_equal_those_of_pyg_in_every_layer_that_it_can_mask(monkeypatch):
     graph, compared = graphs(1)[0], 0
+    support.by_layer()  # PyG cannot mask this layer if its parent class was built first
+    monkeypatch.setattr(FastRGCNConv, "_orig_propagate", MessagePassing.propagate)
     mask = torch.linspace(0.1, 1, graph.num_edges)
     for name, outcomes in support.by_layer().items():
         if outcomes["pyg"] == "works":

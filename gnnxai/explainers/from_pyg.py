@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 from torch_geometric import explain as pyg
+from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.engine import snapshot
 from gnnxai.core.explainer import Explainer, Seeds
@@ -29,6 +30,20 @@ def _plain(mask_type: Any) -> Any:
     return getattr(mask_type, "value", mask_type)  # PyG has an enum too
 
 
+def _maskable(model: nn.Module) -> nn.Module:
+    """Give every layer of a private copy the `propagate` that applies PyG's masks.
+
+    A layer whose parent class was built first falls back on the parent's compiled `propagate`,
+    which ignores masks and may take other arguments.
+    """
+    for layer in model.modules():
+        kind = type(layer)
+        if getattr(kind, "_orig_propagate", len).__module__.endswith("_propagate"):
+            mended = {"_orig_propagate": MessagePassing.propagate, "__module__": kind.__module__}
+            layer.__class__ = type(kind.__name__, (kind,), mended)
+    return model
+
+
 class _Adapter(nn.Module):
     """A fresh copy of the model behind `forward(x, edge_index)`, returning logits."""
 
@@ -36,7 +51,7 @@ class _Adapter(nn.Module):
 
     def __init__(self, target: Target) -> None:
         super().__init__()
-        self.model, self.target = snapshot(target.model), target
+        self.model, self.target = _maskable(snapshot(target.model)), target
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         graph = self.graph
