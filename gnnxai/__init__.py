@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gnnxai import align, datasets, explainers, metrics, sparsity
-    from gnnxai.api import evaluate, explain
+    from gnnxai.api import choose_size, evaluate, explain
     from gnnxai.core.explainer import Explainer
     from gnnxai.core.explanation import Explanation
     from gnnxai.core.metric import Metric
@@ -22,6 +22,7 @@ else:
         "Metric": "core.metric",
         "Scores": "core.scores",
         "Target": "core.model.target",
+        "choose_size": "api",
         "evaluate": "api",
         "explain": "api",
         "load_run": "runner.run",
@@ -47,6 +48,7 @@ __all__ = [
     "Scores",
     "Target",
     "align",
+    "choose_size",
     "datasets",
     "evaluate",
     "explain",

@@ -1,4 +1,4 @@
-"""`explain` and `evaluate`."""
+"""`explain`, `choose_size` and `evaluate`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -24,13 +24,20 @@ from gnnxai.core.system.errors import log, require, require_choice
 from gnnxai.metrics import (
     AccAuc,
     Auroc,
+    BestAuroc,
     Contrastivity,
+    Correlation,
     DeletionAuc,
     Fidelity,
+    FidelityAt,
     MotifGap,
+    OwnSize,
+    RobustFidelity,
     Sanity,
     Shd,
+    Stability,
     Time,
+    Validity,
     WrongClass,
 )
 
@@ -48,6 +55,13 @@ METRICS: dict[str, type[Metric]] = {
     "sanity": Sanity,
     "time": Time,
     "motif_gap": MotifGap,
+    "best_auroc": BestAuroc,
+    "correlation": Correlation,
+    "fidelity_at": FidelityAt,
+    "own_size": OwnSize,
+    "robust_fidelity": RobustFidelity,
+    "stability": Stability,
+    "validity": Validity,
 }
 
 
@@ -140,6 +154,48 @@ def explain(
     return replace(result, context=replace(result.context, labels=labels))
 
 
+def _require_result(target: Target, result: Explanation) -> None:
+    require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
+    require(isinstance(result, Explanation), "result must be what gnnxai.explain returns.")
+
+
+def _checked_on(target: Target, result: Explanation) -> list[str]:
+    """Give the target its traits on the result's instances. Logs and returns any warnings."""
+    probe = result.instances.select(probes(result.instances))
+    require(probe.graph.task == target.task, "The result is for another task.")
+    warnings = [] if result.level in result.raw.levels else [NO_EDGE_SCORES]
+    if result.model not in (None, target.fingerprint):
+        warnings.append("These scores explain another model than the one they are evaluated on.")
+    for warning in warnings:
+        log.warning(warning)
+    with target.computing(), in_range(target.device):
+        target.traits = check(target, probe)
+        logits = target.outputs(result.instances)
+        require_defined(target, logits, result.instances.ids)
+        target.traits = replace(target.traits, reach=find_reach(target, result.instances, logits))
+    return warnings
+
+
+def choose_size(target: Target, result: Explanation, sparsity: float = 0.7) -> Explanation:
+    """Let any ranking choose its size, as EiG-Search does.
+
+    Args:
+        target: The model that was explained.
+        result: What `explain` returned.
+        sparsity: The least share of an instance's items that stays outside.
+
+    Returns:
+        The result with a `subgraph`: per seed and instance, the top items with the highest
+        p(class) alone, less p(class) without them.
+    """
+    _require_result(target, result)
+    require(result.level in result.raw.levels, NO_EDGE_SCORES)
+    with torch.inference_mode(False), seeded(0):
+        _checked_on(target, result)
+        with target.computing():
+            return OwnSize(sparsity=sparsity).chosen(target, result)
+
+
 def evaluate(
     target: Target,
     result: Explanation,
@@ -155,7 +211,8 @@ def evaluate(
         metrics: Names, or objects from `gnnxai.metrics`.
         ground_truth: Per instance, a 0/1 mask over the columns of its graph's `edge_index`; at
             another level, over its nodes, its features or its `x`. For a typed graph, a dict of
-            those by type.
+            those by type. A list of masks in place of one holds alternatives, of which
+            "best_auroc" takes the best and other metrics the union. "correlation" takes numbers.
         level: What to judge: "edges", "nodes", "features" or "attributes". By default the result's.
 
     Returns:
@@ -164,8 +221,7 @@ def evaluate(
     """
     import pandas as pd
 
-    require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
-    require(isinstance(result, Explanation), "result must be what gnnxai.explain returns.")
+    _require_result(target, result)
     chosen, result = [], result.at(level)
     for metric in [metrics] if isinstance(metrics, str | Metric) else metrics:
         if not isinstance(metric, Metric):
@@ -177,26 +233,11 @@ def evaluate(
             f"{type(metric).__name__} explains again, and a loaded result has no explainer.",
         )
         chosen.append(metric)
-    probe = result.instances.select(probes(result.instances))
-    require(probe.graph.task == target.task, "The result is for another task.")
-    rows, warnings = [], [] if result.level in result.raw.levels else [NO_EDGE_SCORES]
-    if result.model not in (None, target.fingerprint):
-        warnings.append("These scores explain another model than the one they are evaluated on.")
-    for warning in warnings:
-        log.warning(warning)
     with torch.inference_mode(False), seeded(0):
-        with target.computing(), in_range(target.device):
-            target.traits = check(target, probe)
-            logits = target.outputs(result.instances)
-            require_defined(target, logits, result.instances.ids)
-            target.traits = replace(
-                target.traits, reach=find_reach(target, result.instances, logits)
-            )
-        truth = (
-            None
-            if ground_truth is None
-            else cut_truth(result.instances, ground_truth, result.level)
-        )
+        rows, warnings = [], _checked_on(target, result)
+        truth, signed = None, any(metric.truth_form == "values" for metric in chosen)
+        if ground_truth is not None:
+            truth = cut_truth(result.instances, ground_truth, result.level, signed)
         for metric in chosen:
             for name, values in measured(metric, target, result, truth).items():
                 summary = values.summary()

@@ -26,10 +26,11 @@ from gnnxai.runner.tuning import grid
 from gnnxai.sparsity import Penalty
 
 QUICK = {"epochs": 3, "steps": 4, "updates": 1, "pretrain": (1, 1), "rollouts": 1, "clusters": 3}
+QUICK |= {"samples": 4, "permutations": 4, "change": 3.0}
 THOROUGH = {"epochs": 150, "updates": 20, "pretrain": (2, 2), "rollouts": 2}
-# These see no output, sample their candidates, group edges, cannot foresee a pair of nodes, or are
-# PyG's own.
-NOT_AIMED = ("=random", "=att", "candidates", "cluster", "screen=nodes", "=pyg")
+# These see no output, sample their candidates, group edges, cannot foresee a pair of nodes, find
+# a set of five, or are PyG's own.
+NOT_AIMED = ("=random", "=att", "candidates", "cluster", "screen=nodes", "=subgraphx", "=pyg")
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -46,6 +47,8 @@ METHODS += [
 METHODS += [
     "explainer=gnnexplainer explainer.feature_mask=true explainer.loss=l1",
     "explainer=gnnexplainer align=emb align.scope=nodes align.gradient_weighted=true",
+    "explainer=gnnexplainer align=gaussian sparsity=budget",
+    "explainer=gnnexplainer align=mi align.steps=20 sparsity=budget",
     "explainer=causal_screening explainer.screen=nodes",
     "explainer=causal_screening explainer.screen=features",
     "explainer=causal_screening explainer.candidates=2",
@@ -312,11 +315,8 @@ def test_public_classes_document_every_parameter():
     modules = gnnxai, gnnxai.align, gnnxai.datasets, gnnxai.explainers, gnnxai.sparsity, pyg
     public = [getattr(module, name) for module in modules for name in module.__all__]
     public = [item for item in public if isinstance(item, type) and item is not gnnxai.GnnxaiError]
-    fitted = {"fit_record", "scales", "anchors"}
+    fitted = {"fit_record", "scales", "anchors", "critics"}
     for kind in [*public, *map(type, metrics().values()), gnnxai.explain, gnnxai.evaluate]:
-        names = (
-            set(inspect.signature(kind).parameters)
-            - fitted
-            - ({"warnings"} if kind is gnnxai.align.Anchor else set())
-        )
+        names = set(inspect.signature(kind).parameters) - fitted
+        names -= {"warnings"} if kind.__module__.startswith("gnnxai.align") else set()
         assert names <= set(re.findall(r"^ +(\w+): ", kind.__doc__, re.MULTILINE)), kind

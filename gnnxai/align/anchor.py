@@ -109,21 +109,26 @@ class Anchor(Alignment):
         notes = tuple(dict.fromkeys(note for _, note in found if note))
         return replace(self.scaled(sample), anchors=tuple(a for a, _ in found), warnings=notes)
 
-    def bind(
-        self, target: Target, instances: Instances, classes: Tensor
-    ) -> Callable[[Output], Tensor]:
-        assert self.scales is not None
+    def positions(self, instances: Instances) -> Callable[[Output], list[Tensor]]:
+        """From an output, each vector's distances to its anchors."""
         graph, rows = instances.graph, self.rows(instances)
         # Double precision: the product form of a distance cancels badly near an anchor.
         anchors = [
             (a, a.square().sum(1)) for a in (a.to(graph.device).double() for a in self.anchors)
         ]
-        factors = [1 / (s * len(a)) for s, a in zip(self.scales, self.anchors, strict=True)]
 
         def positions(output: Output) -> list[Tensor]:
             vectors = self.vectors(graph, output, rows)
             return [_distances(v.double(), *a) for v, a in zip(vectors, anchors, strict=True)]
 
+        return positions
+
+    def bind(
+        self, target: Target, instances: Instances, classes: Tensor
+    ) -> Callable[[Output], Tensor]:
+        assert self.scales is not None
+        factors = [1 / (s * len(a)) for s, a in zip(self.scales, self.anchors, strict=True)]
+        positions = self.positions(instances)
         with torch.no_grad():
-            original = positions(target.bind(graph, wants=self.scope)())
+            original = positions(target.bind(instances.graph, wants=self.scope)())
         return lambda output: self.distance(positions(output), original, factors)

@@ -1,4 +1,4 @@
-"""What both alignments share: which vectors are compared, and on what scale."""
+"""What all alignments share: which vectors are compared, and on what scale."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ from gnnxai.core.system.errors import UnsupportedError, require_choice
 
 @dataclass(frozen=True, kw_only=True)
 class Alignment:
-    """What `Embedding` and `Anchor` share. Each documents these settings; `fit` sets `scales`.
+    """What the alignments share. Each documents these settings; `fit` sets `scales`.
 
     A bound loss takes the output of one run of its instances, or of several.
     """

@@ -46,9 +46,10 @@ def warnings(
     """A sentence per doubt that names its instances. One edge has no ranking to doubt."""
     ranked, found = (instances.unit_ptr.diff() > 1) | (level != "edges"), []
     for doubt in Doubt:
-        if doubt in doubts and (hit := (doubts[doubt] & ranked).expand(len(seeds), -1)).any():
+        counted = ranked | (doubt is Doubt.UNCHANGED)
+        if doubt in doubts and (hit := (doubts[doubt] & counted).expand(len(seeds), -1)).any():
             where = listed(instances.ids[hit.any(0)].tolist())
-            if 2 * hit.sum(1).max() > ranked.sum():
+            if 2 * hit.sum(1).max() > counted.sum():
                 where = f"{_MOST} ({where})"
             if not hit.any(1).all():
                 where += f" for seeds {[s for s, row in zip(seeds, hit, strict=True) if row.any()]}"

@@ -130,7 +130,7 @@ class Explanation:
         require_choice("level", level, LEVELS)
         levels = self.raw.levels
         require(level in levels, f"{self.method} scored {', '.join(levels)}, and not {level}.")
-        return replace(self, raw=replace(self.raw, level=level))
+        return replace(self, raw=replace(self.raw, level=level, sizes=None, grouped=None))
 
     @cached_property
     def items(self) -> Items:
@@ -249,6 +249,32 @@ class Explanation:
         return self._per_node(attributes if nodes is None else nodes)
 
     @property
+    @_by_parts
+    def standard_errors(self) -> Tensor | None:
+        """Of sampled Shapley values, in the shape of the level's scores."""
+        if self.level == "nodes":
+            return self._per_node(self.raw.node_errors)
+        return None if self.raw.errors is None else self.per_edge(self.raw.errors)
+
+    @property
+    def subgraph(self) -> Tensor | None:
+        """The answer of a method that chooses its size, as `top_k` gives it; None if there is none.
+
+        That of `Counterfactual` is what to delete.
+        """
+        return None if self.raw.sizes is None or not self.raw.sizes.any() else self._marked(None)
+
+    @property
+    def sizes(self) -> Tensor | None:
+        """`[seeds, instances]`: how many items `subgraph` has. 0 means that none was found."""
+        return self.raw.sizes
+
+    @property
+    def minimal(self) -> Tensor | None:
+        """`[seeds, instances]`: whether a counterfactual is proven to be the smallest."""
+        return self.raw.minimal
+
+    @property
     def groups(self) -> list[list[str]] | None:
         """Per seed and edge: "strong", "redundant", "irrelevant" or "unscreened"."""
         if self.raw.groups is None:
@@ -278,11 +304,17 @@ class Explanation:
         Two tied directions count as one.
         """
         require_count("k", k, 0)
+        return self._marked(k)
+
+    def _marked(self, k: int | None) -> Tensor:
         return self._best(k).squeeze(1) if self.level == "features" else self._best(k)
 
     @_by_parts
-    def _best(self, k: int) -> Tensor:
-        best, items = self.ranks < k, self.items
+    def _best(self, k: int | None) -> Tensor:
+        items, sizes = self.items, self.raw.sizes
+        best = self.ranks < (
+            sizes[:, items.unit_owner] if k is None and sizes is not None else k or 0
+        )
         if not isinstance(items, NodeItems):
             return self.per_edge(best)
         if self.level == "features":
@@ -296,6 +328,7 @@ class Explanation:
         The columns are `instance`, `seed`, `score` and `rank`. An edge has `edge_id`, `source` and
         `target`, a node `node_id`, a feature `feature`, and an attribute both. Screening adds
         `effect` and `group`, a typed graph `edge_type` or `node_type`, and named graphs `name`.
+        Shapley values add `standard_error` and `group_name`, and a chosen size `in_subgraph`.
         """
         return frames.to_frame(self.at(level))
 

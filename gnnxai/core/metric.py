@@ -69,6 +69,8 @@ class Metric:
 
     higher_is_better: ClassVar[bool]
     needs_truth: ClassVar[bool] = False
+    # How it takes the truth: as one "mask", as "alternatives" in rows, or as signed "values".
+    truth_form: ClassVar[str] = "mask"
     needs_classes: ClassVar[bool] = False
     needs_explainer: ClassVar[bool] = False  # it explains again
     needs_edges: ClassVar[bool] = True  # it is undefined for a result with no edge scores
@@ -90,12 +92,27 @@ class Metric:
     def measure(
         self, target: Target, result: Explanation, truth: Tensor | None
     ) -> dict[str, Values]:
-        """Named values of `result`. `truth` is a boolean per column of `result.columns()`."""
+        """Named values of `result`. `truth` has an entry per column of `result.columns()`."""
         raise NotImplementedError(f"{type(self).__name__} must define measure().")
 
     def across_targets(self, results: Sequence[Explanation], at: Any) -> list[Tensor]:
         """Per target, `[seeds]`: a comparison of the same instances under several targets."""
         raise NotImplementedError(f"{type(self).__name__} does not compare targets.")
+
+
+def _formed(metric: Metric, truth: Tensor | None) -> Tensor | None:
+    """As the metric takes it. The one mask of several alternatives is their union."""
+    if truth is None or (truth.is_floating_point() and metric.truth_form == "values"):
+        return truth
+    if truth.is_floating_point():
+        if metric.needs_truth and not ((truth == 0) | (truth == 1)).all():
+            raise UnsupportedError(
+                f"{type(metric).__name__} needs a truth of 0 or 1, and this one has signed values. "
+                "Use correlation instead."
+            )
+        truth = truth > 0
+    ways = torch.atleast_2d(truth)
+    return ways if metric.truth_form == "alternatives" else ways.any(0)
 
 
 def measured(
@@ -107,7 +124,7 @@ def measured(
             f"ranks {result.level}."
         )
     with target.computing():
-        found = metric.measure(target, result, truth)
+        found = metric.measure(target, result, _formed(metric, truth))
     if result.level in result.raw.levels or not metric.needs_edges:
         return found
     return {k: replace(v, values=v.values * torch.nan, skipped=None) for k, v in found.items()}

@@ -40,6 +40,10 @@ class Doubt(Enum):
         "The output is saturated",
         'so rounding hides what edges do. Let the model return logits, with output="logits"',
     )
+    UNCHANGED = (
+        "No counterfactual was found",
+        "so there is no subgraph, and the scores are only the effects of single edges",
+    )
     INDIFFERENT = (
         "Deleting edges leaves the model's output unchanged",
         "so the edge scores may mean nothing",
@@ -63,6 +67,11 @@ class Scores:
         attribute_effects: In the shape of `attributes`.
         level: What the method ranks, and metrics judge: "edges", "nodes", "features" or
             "attributes".
+        errors: The standard errors of `units`, where those are sampled.
+        node_errors: In the shape of `nodes`.
+        sizes: `[seeds, instances]`, how many of the level's best items are the answer; 0 for none.
+        minimal: `[seeds, instances]`, whether no smaller answer exists.
+        grouped: `[seeds, instances]`, present if the scores are shares of named groups.
     """
 
     units: Tensor
@@ -76,16 +85,25 @@ class Scores:
     attributes: Tensor | None = None
     attribute_effects: Tensor | None = None
     level: str = "edges"
+    errors: Tensor | None = None
+    node_errors: Tensor | None = None
+    sizes: Tensor | None = None
+    minimal: Tensor | None = None
+    grouped: Tensor | None = None
 
     @staticmethod
-    def of(items: Items, values: Tensor, effects: Tensor | None = None) -> "Scores":
+    def of(
+        items: Items, values: Tensor, effects: Tensor | None = None, errors: Tensor | None = None
+    ) -> "Scores":
         """From `[seeds, items]`. Nodes and features sum attributes, and edges average ends."""
         if isinstance(items, Instances):
-            return Scores(values, effects)
+            return Scores(values, effects, errors=errors)
         part, level = items.instances, items.level
         found: dict[str, Any] = {level: _laid_out(items, values, 0), "level": level}
         if effects is not None:
             found[f"{level[:-1]}_effects"] = _laid_out(items, effects, torch.nan)
+        if errors is not None:
+            found["node_errors"] = _laid_out(items, errors, 0)
         if level == "features":
             return Scores(values.new_zeros(len(values), part.num_units), **found)
         if level == "attributes":
@@ -123,11 +141,13 @@ class Scores:
     def select(self, instances: Instances, index: Tensor) -> "Scores":
         """The scores of `instances.select(index)`."""
         units, nodes = instances.units_of(index), spans(instances.node_ptr, index)[0]
-        columns = dict.fromkeys(("units", "effects", "groups"), units)
+        columns = dict.fromkeys(("units", "effects", "groups", "errors"), units)
         columns |= dict.fromkeys(
-            ("nodes", "node_effects", "attributes", "attribute_effects"), nodes
+            ("nodes", "node_effects", "node_errors", "attributes", "attribute_effects"), nodes
         )
-        columns |= dict.fromkeys(("features", "feature_effects"), index)
+        columns |= dict.fromkeys(
+            ("features", "feature_effects", "sizes", "minimal", "grouped"), index
+        )
         cut: dict[str, Any] = {k: values[:, columns[k]] for k, values in self.tensors().items()}
         return replace(self, **cut, doubts={k: hit[:, index] for k, hit in self.doubts.items()})
 

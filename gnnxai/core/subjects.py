@@ -130,8 +130,24 @@ def _shapes(instances: Instances, level: str) -> list[dict[Any, tuple[int, ...]]
     return found
 
 
-def cut_truth(instances: Instances, masks: Any, level: str = "edges") -> Tensor:
-    """Masks over each input graph's edges, nodes, features or attributes, cut to the candidates."""
+def _alternatives(given: Any, level: str) -> list[Any]:
+    """One instance's truth as a list. An axis more than the level has holds alternatives."""
+    depth, first = 0, given
+    while isinstance(first, Sequence) and not isinstance(first, str) and first:
+        depth, first = depth + 1, first[0]
+    own = 1 + (level == "attributes")
+    depth += own if isinstance(first, Mapping) else getattr(first, "ndim", 0)
+    return [*given] if depth == own + 1 and len(given) else [given]
+
+
+def cut_truth(
+    instances: Instances, masks: Any, level: str = "edges", signed: bool = False
+) -> Tensor:
+    """Masks over each input graph's edges, nodes, features or attributes, cut to the candidates.
+
+    If any instance has alternatives, each is a row, and instances with fewer repeat theirs.
+    `signed` takes numbers in place of masks.
+    """
     if isinstance(masks, Mapping) or getattr(masks, "ndim", 0) == 1 + (level == "attributes"):
         shared = instances.graph.centre is not None or len(instances) == 1 or level == "features"
         require(shared, "ground_truth must hold one mask per graph.")
@@ -150,11 +166,15 @@ def cut_truth(instances: Instances, masks: Any, level: str = "edges") -> Tensor:
         )
     rows = ids.split(torch.bincount(owner, minlength=count).tolist())
     for i, (mask, shapes) in enumerate(zip(masks, _shapes(instances, level), strict=True)):
-        values = _flat(mask, f"ground_truth[{i}]", shapes, instances.device)
-        parts.append(values if level == "features" else values[rows[i]])
-        if not ((parts[-1] == 0) | (parts[-1] == 1)).all():
-            raise DataError(f"ground_truth[{i}] must be 0 or 1 for each of its graph's {level}.")
-    truth = torch.cat([part.bool() for part in parts])
-    if level in ("edges", "features"):
-        return truth
-    return truth.flatten()[NodeItems(instances, level).free.flatten()]
+        name, given = f"ground_truth[{i}]", [mask] if signed else _alternatives(mask, level)
+        values = torch.stack([_flat(way, name, shapes, instances.device) for way in given])
+        values = values if level == "features" else values[:, rows[i]]
+        if not (values.isfinite() if signed else (values == 0) | (values == 1)).all():
+            wanted = "a finite number" if signed else "0 or 1"
+            raise DataError(f"{name} must be {wanted} for each of its graph's {level}.")
+        parts.append(values.double() if signed else values.bool())
+    ways = torch.arange(max(map(len, parts)), device=instances.device)
+    truth = torch.cat([part[ways % len(part)] for part in parts], 1).flatten(1)
+    if level not in ("edges", "features"):
+        truth = truth[:, NodeItems(instances, level).free.flatten()]
+    return truth.squeeze(0)

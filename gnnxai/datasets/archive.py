@@ -40,6 +40,8 @@ def fetch(url: str) -> Path:
             with urllib.request.urlopen(url, timeout=30) as reply, scratch.open("wb") as file:
                 for block in progress(iter(lambda: reply.read(1 << 20), b""), f"{name} (MiB)"):
                     file.write(block)
+                if getattr(reply, "length", None):
+                    raise http.client.HTTPException("it was cut off")
             _verify(scratch, name)
     except (OSError, http.client.HTTPException, *_DAMAGE) as error:
         raise DataError(
@@ -50,6 +52,8 @@ def fetch(url: str) -> Path:
 
 
 def _verify(path: Path, name: str) -> None:
+    if name.endswith(".csv"):  # its reader counts the rows
+        return
     if name.endswith(".tgz"):
         with tarfile.open(path, "r:gz") as tar:
             _check_size(sum(member.size for member in tar), Path(name), MAX_BYTES)

@@ -38,6 +38,8 @@ class Dataset:
         skipped: The lines of the file that gave no graph, each with the reason.
         featurisation: Plain values that a run stores, and gives the loader as `like=` to read
             another file in the same way.
+        truths: For "edges" or "nodes", a truth that says more than `truth`. From an instance, its
+            alternatives as boolean `[alternatives, items]`, or each item's signed contribution.
     """
 
     task: str
@@ -52,6 +54,7 @@ class Dataset:
     summary: str = ""
     skipped: Sequence[tuple[int, str]] = ()
     featurisation: Mapping[str, Any] = field(default_factory=dict)
+    truths: Mapping[str, Callable[[int], Tensor]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.graphs) if self.task == "graph" else len(self.labels)

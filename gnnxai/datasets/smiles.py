@@ -62,19 +62,19 @@ class _Read:
     skipped: list[tuple[int, str]] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)  # the cells of a column that gives the split
 
-    def add(self, smiles: str, features: str, **about: Any) -> bool:
-        """Whether the text was a molecule."""
+    def add(self, smiles: str, features: str, **about: Any) -> Any:
+        """RDKit's molecule, or None if the text is not one."""
         from gnnxai.chemistry.features import SETS, featurised
         from gnnxai.chemistry.structure import atoms_of, parsed
 
         if (molecule := parsed(smiles)) is None:
-            return False
+            return None
         x, bonds, ends = featurised(molecule, features)
         about |= {} if features == "basic" else {"feature_names": SETS[features][0].names}
         edges = {"edge_index": undirected(ends), "edge_attr": torch.from_numpy(bonds.repeat(2, 0))}
         self.graphs.append(Data(x=torch.from_numpy(x), **edges, smiles=smiles, **about))
         self.elements.append(frozenset(atom.GetSymbol() for atom in atoms_of(molecule)))
-        return True
+        return molecule
 
     def flag_unseen(self, seen: Sequence[str]) -> list[str]:
         """Give each graph its `caution`, and return the warning about them all."""
@@ -139,7 +139,7 @@ def _molecules(table: Table, chosen: columns.Columns, features: str) -> _Read:
         name = {} if chosen.name is None else {"name": cell(cells, chosen.name)}
         if any(cells[len(table.header) :]):
             read.skipped.append((line, "more cells than the header has"))
-        elif not read.add(smiles, features, **name, line=line):
+        elif read.add(smiles, features, **name, line=line) is None:
             read.skipped.append((line, f"not valid SMILES: {smiles[:40]!r}"))
     return read
 
@@ -246,14 +246,26 @@ def read_smiles(
     return [*dataset.graphs]
 
 
-def from_strings(smiles: Sequence[str], like: Like) -> tuple[list[Data], list[str]]:
-    """Graphs as a run featurised its own, and the warnings about them."""
+def _add_all(read: _Read, smiles: Sequence[str], features: str) -> list[Any]:
     _require_rdkit()
-    read = _Read()
+    molecules = []
     for place, text in enumerate(smiles):
-        if not read.add(text.strip(), like["features"]):
+        molecules.append(read.add(text.strip(), features))
+        if molecules[-1] is None:
             alone = ", nor a file" * (len(smiles) == 1)
             raise DataError(f"Molecule {place}, {text[:80]!r}, is not valid SMILES{alone}.")
+    return molecules
+
+
+def molecules_of(smiles: Sequence[str]) -> tuple[list[Data], list[Any]]:
+    """Graphs with the basic features, and RDKit's molecules."""
+    read = _Read()
+    return read.graphs, _add_all(read, smiles, "basic")
+
+
+def from_strings(smiles: Sequence[str], like: Like) -> tuple[list[Data], list[str]]:
+    """Graphs as a run featurised its own, and the warnings about them."""
+    _add_all(read := _Read(), smiles, like["features"])
     return read.graphs, read.flag_unseen(like["elements"])
 
 

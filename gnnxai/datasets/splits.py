@@ -38,17 +38,20 @@ def by_scaffold(scaffolds: Sequence[str]) -> Split:
     return {"train": sorted(train), "val": sorted(val), "test": sorted(test)}
 
 
+def with_validation(split: Split, seed: int) -> Split:
+    """A tenth of the training instances become the validation ones."""
+    order = np.random.default_rng(seed).permutation(split["train"]).tolist()
+    held = max(1, len(order) // 10)
+    return {"train": sorted(order[held:]), "val": sorted(order[:held]), "test": split["test"]}
+
+
 def as_given(cells: Sequence[str], lines: Sequence[int], where: str, seed: int) -> Split:
-    """Where the column names no validation rows, a tenth of the training rows become those."""
     split: Split = {"train": [], "val": [], "test": []}
     for number, (cell, line) in enumerate(zip(cells, lines, strict=True)):
         if plain(cell) not in _WORDS:
             raise DataError(f"{where}, line {line}: {cell[:40]!r} is not train, val or test.")
         split[_WORDS[plain(cell)]].append(number)
-    if not split["val"]:
-        order = np.random.default_rng(seed).permutation(split["train"]).tolist()
-        held = max(1, len(order) // 10)
-        split |= {"val": sorted(order[:held]), "train": sorted(order[held:])}
+    split = split if split["val"] else with_validation(split, seed)
     for name in ("train", "test"):
         if not split[name]:
             raise DataError(f"{where} leaves no row for {name}.")

@@ -154,9 +154,9 @@ def data_key(job: Job, load: Loader) -> str:
     for variant in (job, job.overridden(job.tune.like)) if job.tune.like else (job,):
         dataset = load(variant)
         parts.append(content_of(dataset))
-        if dataset.truth is not None:
+        for truth in filter(None, (dataset.truth, *dataset.truths.values())):
             reported, tuning, _ = select(dataset, variant, tunes=bool(job.searched))
-            parts += [digest(torch.as_tensor(dataset.truth(i))) for i in (*reported, *tuning)]
+            parts += [digest(torch.as_tensor(truth(i))) for i in (*reported, *tuning)]
     return digest(parts)
 
 
@@ -187,11 +187,14 @@ def instances_of(
 
 
 def has_truth(dataset: Dataset, level: str) -> bool:
-    return dataset.truth is not None and level in ("edges", "nodes")
+    return level in dataset.truths or (dataset.truth is not None and level in ("edges", "nodes"))
 
 
 def truth_of(dataset: Dataset, instances: Instances, level: str = "edges") -> Tensor | None:
-    """The data set's true edges, or the nodes that they touch."""
+    """The data set's truth at this level, or else its true edges, or the nodes that they touch."""
+    if level in dataset.truths:
+        given = [dataset.truths[level](i) for i in instances.ids.tolist()]
+        return cut_truth(instances, given, level, signed=given[0].is_floating_point())
     if dataset.truth is None or not has_truth(dataset, level):
         return None
     truth = cut_truth(instances, [dataset.truth(i) for i in instances.ids.tolist()])

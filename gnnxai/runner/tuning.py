@@ -88,7 +88,8 @@ def tune(given: Job, load: Loader) -> dict[str, Any]:
     def compute() -> Bundle:
         target, instances = instances_of(dataset, model.target, ids, job)
         truth = None if job.tune.by == "fidelity" else truth_of(dataset, instances, job.level)
-        by = "auroc" if truth is not None and truth.any() else "fidelity"
+        marks = truth is not None and not truth.is_floating_point() and truth.any()
+        by = "auroc" if marks else "fidelity"
         require(job.tune.by in (AUTO, by), "tune.by=auroc needs ground truth.")
         log.info("Tuning %s by %s on %d instances.", ", ".join(trials[0]), by, len(ids))
         explainers = [job.changed(values).build_explainer() for values in trials]

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gnnxai.core.exports.groups import group_names
 from gnnxai.core.graphs.items import NodeItems
 from gnnxai.core.graphs.types import label
 
@@ -73,6 +74,17 @@ def _names(result: "Explanation") -> dict[str, Any]:
     return named | {"feature": _picked(names, batch.graph.store.feature_numbers[numbers, column])}
 
 
+def _optional(result: "Explanation", owner: Tensor, unit: Tensor) -> dict[str, Any]:
+    raw, names = result.raw, None
+    if raw.grouped is not None:
+        names = _picked(group_names(result.instances, result.level), unit)
+    return {
+        "standard_error": result.standard_errors,
+        "group_name": names,
+        "in_subgraph": None if raw.sizes is None else result.ranks[:, unit] < raw.sizes[:, owner],
+    }
+
+
 def to_frame(result: "Explanation") -> "pd.DataFrame":
     import pandas as pd
 
@@ -89,6 +101,7 @@ def to_frame(result: "Explanation") -> "pd.DataFrame":
         "group": np.array(groups)
         if result.level == "edges" and (groups := result.groups)
         else None,
+        **_optional(result, owner, unit),
     }
     arrays = {k: v.cpu().numpy() if isinstance(v, Tensor) else v for k, v in columns.items()}
     shape = len(result.seeds), len(unit)

@@ -24,7 +24,7 @@ NOTES: tuple[str, ...] = (
     "predicates",
     "feature_names",
 )
-NOTES += ("name", "caution")
+NOTES += ("name", "caution", "group_names")
 IDS = "#ids"  # each row's place in its own graph, kept where an index attribute points at rows
 _INPUTS = ("x", "pos", "edge_attr", "edge_weight")
 _LEVELS = {"x": 0, "edge_attr": 1, "edge_weight": 1}

@@ -1,0 +1,2 @@
+best_auroc:
+  _target_: gnnxai.metrics.best_auroc.BestAuroc

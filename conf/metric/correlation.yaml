@@ -1,0 +1,2 @@
+correlation:
+  _target_: gnnxai.metrics.correlation.Correlation

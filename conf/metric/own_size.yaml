@@ -1,0 +1,3 @@
+own_size:
+  _target_: gnnxai.metrics.own_size.OwnSize
+  sparsity: 0.7

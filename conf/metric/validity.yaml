@@ -1,0 +1,3 @@
+validity:
+  _target_: gnnxai.metrics.validity.Validity
+  top: 32
