@@ -35,7 +35,8 @@ CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def options(group):
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    """Less two settings of the option `pyg`, which test_pyg.py tries."""
+    return sorted({path.stem for path in (CONF / group).glob("*.yaml")} - {"graphmask", "pgm"})
 
 
 METHODS = [f"explainer={name}" for name in options("explainer")]

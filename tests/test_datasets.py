@@ -6,11 +6,24 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from rdkit.Chem.Crippen import MolLogP
 from torch_geometric.utils import to_networkx
 from zoo import job
 
 import gnnxai
-from gnnxai.datasets import ba_shapes, infection, mixmotif, mutag, reddit_multi_5k, tree_grid
+from gnnxai.chemistry import rules, structure
+from gnnxai.datasets import (
+    attribution,
+    ba_2motifs,
+    ba_community,
+    ba_shapes,
+    infection,
+    mixmotif,
+    mutag,
+    reddit_multi_5k,
+    tree_cycles,
+    tree_grid,
+)
 from gnnxai.runner.data import select
 
 
@@ -20,23 +33,69 @@ def motif_of(dataset, instance):
 
 
 @pytest.mark.parametrize(
-    ("module", "nodes", "edges", "shape"),
+    ("module", "nodes", "edges", "count", "shape"),
     [
-        (ba_shapes, 700, 5 * 295 + 80 * 7, nx.house_graph()),
-        (tree_grid, 1231, 510 + 80 * 13, nx.grid_2d_graph(3, 3)),
+        (ba_shapes, 700, 5 * 295 + 80 * 7, 80, nx.house_graph()),
+        (tree_cycles, 871, 510 + 60 * 7, 60, nx.cycle_graph(6)),
+        (tree_grid, 1231, 510 + 80 * 13, 80, nx.grid_2d_graph(3, 3)),
     ],
 )
-def test_each_attachment_node_has_its_own_motif(module, nodes, edges, shape):
+def test_each_attachment_node_has_its_own_motif(module, nodes, edges, count, shape):
     dataset = module.load()
     graph = dataset.graphs[0]
     network = to_networkx(graph, to_undirected=True)
-    assert (graph.num_nodes, graph.num_edges, len(dataset.motif)) == (nodes, 2 * edges, 80)
+    assert (graph.num_nodes, graph.num_edges, len(dataset.motif)) == (nodes, 2 * edges, count)
     for node in dataset.motif:
         motif = motif_of(dataset, node)
         assert nx.is_isomorphic(motif, shape)
         assert [graph.y[n].item() for n in network[node] if n not in motif] == [0]
     assert sorted(i for part in dataset.split.values() for i in part) == list(range(nodes))
     assert dataset.fingerprint == module.load().fingerprint != module.load(seed=1).fingerprint
+
+
+def test_ba_community_has_two_halves_that_features_tell_apart():
+    dataset = ba_community.load()
+    graph = dataset.graphs[0]
+    first, second = graph.edge_index >= 700
+    assert (graph.num_nodes, int((first != second).sum()), len(dataset.motif)) == (1400, 700, 160)
+    assert graph.y[dataset.motif].tolist() == [1] * 80 + [5] * 80
+    assert graph.x.view(2, 700, 10).mean(1)[:, 1:3].round().tolist() == [[-1, 0], [1, 0]]
+    for node in dataset.motif[::9]:
+        assert node in motif_of(dataset, node)
+        assert nx.is_isomorphic(motif_of(dataset, node), nx.house_graph())
+
+
+def test_ba_2motifs_has_one_motif_on_a_tree():
+    dataset = ba_2motifs.load()
+    assert dataset.labels.bincount().tolist() == [500, 500]
+    for number in dataset.motif[::9]:
+        graph, house = dataset.graphs[number], int(dataset.labels[number])
+        assert (graph.num_nodes, graph.num_edges) == (25, 2 * (25 + house))
+        shape = nx.house_graph() if house else nx.cycle_graph(5)
+        assert nx.is_isomorphic(motif_of(dataset, number), shape)
+
+
+def test_a_rules_alternatives_and_crippens_shares_by_hand():
+    molecule, ends = structure.parsed("FC(F)C=O"), np.array([[0, 1, 1, 3], [1, 2, 3, 4]])
+    atoms, bonds = (
+        rules.alternatives(molecule, attribution.RULES["logic7"], e) for e in (None, ends)
+    )
+    assert atoms.tolist() == [[0, 0, 1, 1, 1], [1, 0, 0, 1, 1], [1, 0, 1, 1, 1]]
+    assert bonds.tolist() == [[0, 1, 0, 1], [1, 0, 0, 1], [1, 1, 0, 1]]
+    assert rules.alternatives(molecule, attribution.RULES["benzene"], None).tolist() == [[0] * 5]
+    # Wildman and Crippen's types C3 with three H1, and O2 with one H2.
+    shares = rules.crippen(structure.parsed("CO"))
+    assert shares == pytest.approx([-0.2035 + 3 * 0.123, -0.2893 - 0.2677])
+
+
+def test_molecules_with_a_rule_have_the_publishers_labels_and_split(shared):
+    dataset = attribution.load("logic7")
+    assert (len(dataset), int(dataset.labels.sum()), len(dataset.split["test"])) == (4326, 375, 486)
+    assert sorted(i for part in dataset.split.values() for i in part) == [*range(4326)]
+    assert [i for i in dataset.split["test"] if dataset.truth(i).any()] == dataset.motif
+    dataset = attribution.load("crippen")
+    expected = [MolLogP(structure.parsed(graph.smiles)) for graph in dataset.graphs]
+    assert dataset.labels.tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_infection_by_counting_walks():

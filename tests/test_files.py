@@ -179,6 +179,7 @@ def server(tmp_path, monkeypatch):
     tarred = (tmp_path / "source.tgz").read_bytes()
     files = {"/whole.zip": zipped, "/shared.zip?dl=1": zipped, "/whole.tgz": tarred}
     files, requests = files | {"/cut.zip": zipped, "/cut.tgz": tarred}, []
+    files |= dict.fromkeys(("/whole.csv", "/cut.csv"), b"smiles\n" + b"CCO\n" * 99)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -207,6 +208,7 @@ def test_a_download_is_kept_and_replaced_when_damaged(server, tmp_path, monkeypa
     monkeypatch.setenv("GNNXAI_MIRROR", str(tmp_path))
     assert fetch(f"{address}/source.zip") == tmp_path / "source.zip"
     assert requests == ["/whole.zip"] * 2
+    assert fetch(f"{address}/whole.csv").read_text().count("CCO") == 99
 
 
 @pytest.mark.parametrize("name", ["whole.tgz", "shared.zip?dl=1"])
@@ -218,7 +220,7 @@ def test_members_are_read_from_a_download(name, server):
         read_members(path, "T/absent.txt")
 
 
-@pytest.mark.parametrize("name", ["cut.zip", "cut.tgz", "missing.zip"])
+@pytest.mark.parametrize("name", ["cut.zip", "cut.tgz", "cut.csv", "missing.zip"])
 def test_a_failed_download_names_the_address_and_folder(name, server, home):
     with pytest.raises(GnnxaiError) as error:
         fetch(f"{server[0]}/{name}")

@@ -12,7 +12,7 @@ from torch_geometric.nn import SimpleConv, global_add_pool
 from zoo import Net, graphs, prepared, random_graph
 
 import gnnxai
-from gnnxai.align import Anchor, Embedding
+from gnnxai.align import Anchor, Embedding, GaussianMixture, MutualInformation
 from gnnxai.align.anchor import find_anchors
 from gnnxai.core.ops.seeding import uniform
 from gnnxai.explainers import GNNExplainer, PGExplainer, Random
@@ -67,6 +67,27 @@ def test_embedding_loss_by_hand():
 def test_anchor_loss_by_hand():
     found = hand_loss(Anchor(weight=3, normalize=False), "node", [[0.0, 0], [3, 4]])
     assert found == pytest.approx(3 * ((5 - 13**0.5) ** 2 + (0 - 2) ** 2) / 2, rel=1e-5)
+
+
+def test_gaussian_mixture_loss_by_hand():
+    def memberships(*distances):
+        weights = (-(torch.tensor(distances) / min(distances)).square()).exp()
+        return weights / (weights.sum() + 0.001)
+
+    before, after = memberships(4.0, 3.0), memberships(2, 13**0.5)
+    expected = 3 * (before * (before.log() - (after + 0.0001).log())).mean()
+    found = hand_loss(GaussianMixture(weight=3), "node", [[3.0, 0], [0, 4]])
+    assert found == pytest.approx(expected.item(), rel=1e-5)
+
+
+def test_the_critic_tells_a_graphs_own_embedding_from_that_of_another():
+    target = gnnxai.Target(Net("gin"), "graph")
+    instances = prepared(target, graphs(40))
+    loss = MutualInformation(steps=200).fit(target, instances).bind(target, instances, None)
+    own = target.bind(instances.graph, wants="readout")()
+    other = own._replace(embeddings=[rows.roll(1, 0) for rows in own.embeddings])
+    # An even guess costs log 2 for each of 40 graphs and two poolings.
+    assert loss(own) < 0.5 * 80 * 0.693 < 2 * 80 * 0.693 < loss(other)
 
 
 def test_anchors_are_cluster_centres_with_a_logged_fallback(caplog):

@@ -1,12 +1,13 @@
 """PyG's interface, both ways, for node masks, links and typed graphs."""
 
+import numpy as np
 import pytest
 import torch
 from torch_geometric import explain as pyg
 from torch_geometric.data import Batch
 from torch_geometric.nn import GCNConv, global_add_pool
 from typed_zoo import PAIRS, RATES, Linker, typed_setting
-from zoo import Net, graphs, random_graph
+from zoo import Detector, Net, graphs, job, planted, random_graph
 
 import gnnxai
 from gnnxai.explainers import GNNExplainer, IntegratedGradients, Saliency
@@ -116,3 +117,27 @@ def test_pygs_masks_reach_a_layer_whose_parent_class_was_built_first():
         for epochs in (2, 20)
     )
     assert (short - long).abs().max() > 0.01
+
+
+def test_graphmask_gives_its_gates_and_says_what_it_changes():
+    method = job("explainer=graphmask", "model.layers=2", "explainer.algorithm.epochs=2")
+    method, graph = method.build_explainer(), graphs(1)[0]
+    result = gnnxai.explain(gnnxai.Target(Net(), "graph"), graph, method)
+    assert set((4 * result.scores).round(decimals=4).flatten().tolist()) <= {0, 1, 2, 3, 4}
+    assert result.scores.unique().numel() > 1
+    assert "normalises" in result.approximation
+    for model, message in ((Net("gin"), "in_channels"), (Net(depth=3), "model has 3")):
+        with pytest.raises(gnnxai.GnnxaiError, match=message):
+            gnnxai.explain(gnnxai.Target(model, "graph"), graph, method)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pgm_explainer_ranks_the_nodes_that_matter_and_repeats():
+    graph, state = planted(1)[0][0], np.random.get_state()[1].copy()
+    settings = "perturbation_mode=zero", "max_subgraph_size=2", "num_samples=1000"
+    method = job("explainer=pgm", *(f"explainer.algorithm.{each}" for each in settings))
+    target = gnnxai.Target(Detector(), "graph")
+    first, second = (gnnxai.explain(target, graph, method.build_explainer()) for _ in range(2))
+    assert torch.equal(first.node_scores, second.node_scores)
+    assert torch.equal(first.top_k(2)[0], graph.x[:, 0] == 0)
+    assert (np.random.get_state()[1] == state).all()

@@ -52,7 +52,7 @@ class Request:
         own = config_dir.glob("experiment/*.yaml") if config_dir else ()
         files = builtin | {path.stem: path for path in own}
         gaps = [name for name in builtin if name.startswith("gaps-")]
-        paper = [name for name in builtin if name not in gaps]
+        paper = [name for name in builtin if name not in (*gaps, "leaderboard")]
         groups = {"paper": paper, "gaps": gaps, "report": [], "verify": [*files]}
         asked = given["experiment"].split(",")
         for name in asked:

@@ -27,6 +27,7 @@ PROFILES = ("standard", "full", "quick")
 KINDS = {
     "table": (),
     "gap": (),
+    "leaderboard": ("groups",),
     "statistics": (),
     "curves": ("metric",),
     "sweep": ("x", "lines"),
@@ -186,6 +187,8 @@ class Options:
     shrink: float = 1
     places: int | None = None
     directed: list[str] = field(default_factory=list)
+    groups: dict[str, list[str]] = field(default_factory=dict)  # of columns
+    searches: dict[str, list[str]] = field(default_factory=dict)  # per metric, rows
 
     def __post_init__(self) -> None:
         for name in ("nodes", "across", "seeds", "top", "places"):
@@ -267,15 +270,19 @@ class Experiment:
             require(getattr(options, name), f"kind: {self.kind} needs options.{name}.")
         measured = self.kind not in ("sweep", "gap") or self.measures
         require(measured, f"kind: {self.kind} needs a measure.")
+        costed = self.kind != "leaderboard" or len(self.measures) > 1
+        require(costed, "kind: leaderboard needs measures of quality, and last one of cost.")
         sized = self.kind != "drawings" or options.top or options.share
         require(sized, "kind: drawings needs options.top or options.share.")
 
         tests = [test for claim in self.claims for test in claim.tests]
         rows = [o for test in tests for o in (test.row, *test.others) if isinstance(o, str)]
         rows += [row for group in (*options.panels, *options.lines.values()) for row in group]
+        rows += [row for group in options.searches.values() for row in group]
         rows += [rule.against for rule in self.active_rules if rule.against]
         columns = [c for test in tests for c in (test.column, test.other_column) if c]
         columns += [column for claim in self.claims for column in claim.columns or ()]
+        columns += [column for group in options.groups.values() for column in group]
         for what, names, known in (("row", rows, self.rows), ("column", columns, self.columns)):
             for name in names:
                 require(name in known, f"There is no {what} {name!r}.")

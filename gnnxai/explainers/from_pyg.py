@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 from torch_geometric import explain as pyg
-from torch_geometric.nn.conv import MessagePassing
 
 from gnnxai.core.engine.engine import snapshot
 from gnnxai.core.explainer import Explainer, Seeds
@@ -21,6 +20,7 @@ from gnnxai.core.ops.seeding import seed_keys, seeded
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import UnsupportedError, require, require_choice
 from gnnxai.core.system.progress import progress
+from gnnxai.explainers.shared import pyg_quirks
 from gnnxai.explainers.shared.features import float_features
 
 _LEVELS = {kind: level for level, kind in MASK_TYPES.items()}
@@ -30,20 +30,6 @@ def _plain(mask_type: Any) -> Any:
     return getattr(mask_type, "value", mask_type)  # PyG has an enum too
 
 
-def _maskable(model: nn.Module) -> nn.Module:
-    """Give every layer of a private copy the `propagate` that applies PyG's masks.
-
-    A layer whose parent class was built first falls back on the parent's compiled `propagate`,
-    which ignores masks and may take other arguments.
-    """
-    for layer in model.modules():
-        kind = type(layer)
-        if getattr(kind, "_orig_propagate", len).__module__.endswith("_propagate"):
-            mended = {"_orig_propagate": MessagePassing.propagate, "__module__": kind.__module__}
-            layer.__class__ = type(kind.__name__, (kind,), mended)
-    return model
-
-
 class _Adapter(nn.Module):
     """A fresh copy of the model behind `forward(x, edge_index)`, returning logits."""
 
@@ -51,7 +37,7 @@ class _Adapter(nn.Module):
 
     def __init__(self, target: Target) -> None:
         super().__init__()
-        self.model, self.target = _maskable(snapshot(target.model)), target
+        self.model, self.target = pyg_quirks.maskable(snapshot(target.model)), target
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         graph = self.graph
@@ -65,7 +51,8 @@ class _Adapter(nn.Module):
 class FromPyG(Explainer):
     """Runs a copy of a PyG algorithm on one instance at a time. Tied directions get their mean.
 
-    PyG's PGExplainer is first trained on the explained instances, once per seed.
+    PyG's PGExplainer is first trained on the explained instances, once per seed. Its PGMExplainer
+    scores a node 1 − p, for the p-value of that node's test.
 
     Args:
         algorithm: Any `ExplainerAlgorithm`.
@@ -90,6 +77,11 @@ class FromPyG(Explainer):
     @property
     def scored_level(self) -> str:
         return "edges" if self.edge_mask_type else _LEVELS[_plain(self.node_mask_type)]
+
+    @property
+    def approximation(self) -> str | None:
+        altered = isinstance(self.algorithm, pyg.GraphMaskExplainer)
+        return "PyG's version, which normalises the model's messages" if altered else None
 
     def _connected(self, target: Target, model: _Adapter) -> pyg.Explainer:
         """A copy of the algorithm, asked about the class if it can be, and else the model's."""
@@ -118,6 +110,7 @@ class FromPyG(Explainer):
             )
         if self.node_mask_type:
             float_features(target, instances, name, flat=True)
+        pyg_quirks.require_usable(self.algorithm, target.model)
         self._connected(target, _Adapter(target))
 
     def _scores(self, part: Instances, found: pyg.Explanation) -> Scores:
@@ -127,6 +120,8 @@ class FromPyG(Explainer):
             return scores
         items = NodeItems(part, _LEVELS[_plain(self.node_mask_type)])
         mask = found.node_mask.detach().float()
+        if "pgm_stats" in found:  # its mask marks only a twentieth of the nodes
+            mask = (1 - found.pgm_stats.to(mask))[:, None].expand(items.free.shape)
         values = mask[0] if items.level == "features" else mask[items.free]
         of_nodes = Scores.of(items, values[None])
         return (
@@ -142,8 +137,11 @@ class FromPyG(Explainer):
             model.graph = graph = parts[i].graph
             index = int(graph.centre) if graph.task == "node" and graph.centre is not None else None
             rows = 1 if index is None else graph.num_nodes
-            found = {"x": graph.attribute("x"), "edge_index": graph.edge_index, "index": index}
-            if explainer.explanation_type.value == "phenomenon":
+            found: dict[str, Any] = {"x": graph.attribute("x"), "edge_index": graph.edge_index}
+            found["index"] = index
+            if pyg_quirks.is_pgm(self.algorithm) and graph.task == "graph":
+                found["target"] = pyg_quirks.pgm_target(explainer.algorithm, found["x"])
+            elif explainer.explanation_type.value == "phenomenon":
                 return found | {"target": classes[i].expand(rows, *classes.shape[1:])}
             own = target.regression or target.decide(target.predict(graph)) == classes[i]
             require(
@@ -162,7 +160,7 @@ class FromPyG(Explainer):
                         trained.algorithm.train(epoch, model, **arguments(trained, i))
         found = [Scores(torch.zeros(1, 0, device=target.device))] * len(parts)
         for i in progress(asked, "Explaining"):
-            with seeded(int(seed_keys(parts[i].keys, (seed,))) % 2**63):
+            with pyg_quirks.seeded_with_numpy(int(seed_keys(parts[i].keys, (seed,))) % 2**63):
                 if trained is None:  # an algorithm may leave state in the model
                     model = _Adapter(target)
                 explainer = trained or self._connected(target, model)

@@ -13,6 +13,7 @@ from gnnxai.drawing.figure import size_for
 from gnnxai.experiments.results import Outcome, Results
 from gnnxai.experiments.spec import Experiment, Measure
 from gnnxai.report import style
+from gnnxai.report.leaderboard import against_cost
 from gnnxai.runner.record import SCORES
 
 Plotted = tuple[Figure, list[list[object]]]
@@ -170,4 +171,10 @@ def effects(experiment: Experiment, results: Results) -> Plotted:
     return figure, points
 
 
-FIGURES = {"curves": curves, "sweep": sweep, "drawings": drawings, "effects": effects}
+FIGURES = {
+    "curves": curves,
+    "sweep": sweep,
+    "drawings": drawings,
+    "effects": effects,
+    "leaderboard": against_cost,
+}

@@ -71,7 +71,11 @@ def _write(experiment: Experiment, results: Results, folder: Path) -> str:
     pictured = experiment.kind in FIGURES and any(o.records for o in results.values())
     if pictured:
         figure, (header, *points) = FIGURES[experiment.kind](experiment, results)
-        rows = [[*header, "profile"], *([*point, experiment.profile] for point in points)]
+        plotted = [[*header, "profile"], *([*point, experiment.profile] for point in points)]
+        if experiment.kind == "leaderboard":
+            write_text(folder / f"{name}-ranks.csv", csv_text(plotted))
+        else:
+            rows = plotted
         lines = title.replace(" (QUICK", "\n(QUICK"), figure.get_suptitle()
         figure.suptitle("\n".join(filter(None, lines)), fontsize=11, parse_math=False)
         style.save(figure, folder / name)

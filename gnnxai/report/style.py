@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from gnnxai.core.system.storage import atomic
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#5d3a9b", "#8c6d31")
+GREY = "#555555"
 REFERENCES = {"random": ":", "random, directions tied": "-.", "prior": "--"}
 
 
@@ -20,7 +21,7 @@ def band(
 ) -> None:
     """A line with a band of one standard deviation. Reference rows are grey."""
     style = REFERENCES.get(label.lower())
-    colour = "#555555" if style else COLOURS[number % len(COLOURS)]
+    colour = GREY if style else COLOURS[number % len(COLOURS)]
     ax.plot(x, mean, style or "-o", color=colour, label=label.replace("$", r"\$"), ms=2.5, lw=1.5)
     ax.fill_between(x, mean - std, mean + std, color=colour, alpha=0.14, lw=0)
     ax.grid(alpha=0.25)

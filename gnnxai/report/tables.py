@@ -7,6 +7,7 @@ import numpy as np
 from gnnxai.experiments.intervals import gain
 from gnnxai.experiments.results import ACCURACY, Outcome, Results, paired, uneven
 from gnnxai.experiments.spec import Experiment, Key, Measure
+from gnnxai.report import leaderboard
 from gnnxai.report.markup import Table
 from gnnxai.runner.sections import name_of
 
@@ -88,6 +89,9 @@ class _Tables:
         if isinstance(published, float) and measure.format.endswith("f"):
             published = f"{published:{measure.format}}"
         first, *rest = cell_text(self.results[key], measure).split("; ")
+        marks += leaderboard.mark(self.experiment, key[0], measure.metric) * bool(
+            self.results[key].records
+        )
         return "; ".join(
             [first + marks, *rest, *[f"published {published}"] * (published is not None)]
         )
@@ -119,15 +123,19 @@ class _Tables:
         return Table(["", *columns], body, self.measures[0].name, best)
 
     def of_column(self, column: str) -> Table:
-        rows, numbers = [*self.experiment.rows], range(len(self.measures))
-        header = ["", *(measure.name for measure in self.measures)]
+        rows, numbers = [*self.experiment.rows], [*range(len(self.measures))]
         if not any(self.results[row, column].records for row in rows):  # only what is published
             rows = [row for row in rows if column in self.experiment.published.get(row, ())] or rows
+        if self.experiment.kind == "leaderboard":  # whose columns have measures of their own
+            ran = [r for row in rows for r in self.results[row, column].records]
+            given = {name for record in ran for name in record["metrics"]}
+            numbers = [n for n in numbers if self.measures[n].metric in given] or numbers
+        header = ["", *(self.measures[n].name for n in numbers)]
         body = [
             [row + self.marks((row, column)), *(self.cell((row, column), n) for n in numbers)]
             for row in rows
         ]
-        best = [[row, n + 1] for n in numbers for row in self.best(rows, column, n)]
+        best = [[row, c] for c, n in enumerate(numbers, 1) for row in self.best(rows, column, n)]
         accuracy = self.accuracy(column)
         return Table(
             header, body, column + f" (targets' accuracy {accuracy})" * bool(accuracy), best
@@ -174,6 +182,10 @@ def comparison(experiment: Experiment, results: Results) -> tuple[list[Table], l
         single = len(experiment.measures) == 1
         tables = [made.joined()] if single else [*map(made.of_column, experiment.columns)]
         key += " The best mean is bold."
+    if experiment.kind == "leaderboard":
+        tables[:0] = leaderboard.ranking(experiment, results)
+        key += f" {leaderboard.RANKS}"
+    key += f" {leaderboard.SEARCHES}" * bool(experiment.options.searches)
     return tables, [key, *(f"({_letter(n)}) {note}" for n, note in enumerate(made.notes))]
 
 

@@ -37,7 +37,7 @@ def _stored(experiment: Experiment, folder: Path) -> "pd.DataFrame":
     texts = dict.fromkeys([*names, "weights"], from_csv)
     try:
         frame = pd.read_csv(path, converters=texts)
-        if experiment.kind == "table":
+        if experiment.kind in ("table", "leaderboard"):
             table = pd.read_csv(folder / f"{experiment.name}.csv", converters=texts)
             both = table.join(frame.groupby(names)["value"].mean(), names, how="inner")
             both = both[~both["measure"].isin([m.name for m in experiment.measures if m.worst])]
