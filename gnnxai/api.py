@@ -21,6 +21,7 @@ from gnnxai.core.running import NO_EDGE_SCORES, run
 from gnnxai.core.subjects import as_integers, cut_truth
 from gnnxai.core.system.devices import in_range
 from gnnxai.core.system.errors import log, require, require_choice
+from gnnxai.explainers.recommended import Recommended
 from gnnxai.metrics import (
     AccAuc,
     Auroc,
@@ -90,7 +91,7 @@ def _classes(target: Target, instances: Instances, classes: Any) -> Tensor | Non
 def explain(
     target: Target,
     graphs: Data | HeteroData | Iterable[Data | HeteroData],
-    explainer: Explainer,
+    explainer: Explainer | None = None,
     *,
     seeds: int | Iterable[int] | None = None,
     nodes: Any = None,
@@ -105,7 +106,7 @@ def explain(
         target: The model.
         graphs: A `Data` or `HeteroData`, a `Batch`, or a collection or loader of those. Node and
             link tasks take one graph.
-        explainer: The method, fitted or not.
+        explainer: The method, fitted or not. By default `Recommended()`.
         nodes: For a node task, the nodes to explain, as ids or as a boolean mask. In a typed graph,
             `(type, nodes)`.
         links: For a link task, the pairs to explain, as `[2, count]`. In a typed graph,
@@ -122,6 +123,7 @@ def explain(
         One instance per graph, node or link, with `scores` as `[seeds, edges]`.
     """
     require(isinstance(target, Target), "Wrap the model first: gnnxai.Target(model, task=...).")
+    explainer = Recommended() if explainer is None else explainer
     require(
         isinstance(explainer, Explainer),
         "explainer must be a gnnxai explainer, as in GNNExplainer(). Wrap one of PyG's "

@@ -17,6 +17,7 @@ from gnnxai.explainers.occlusion import Occlusion
 from gnnxai.explainers.pgexplainer import PGExplainer
 from gnnxai.explainers.prior import Prior
 from gnnxai.explainers.random import Random
+from gnnxai.explainers.recommended import Recommended
 from gnnxai.explainers.rg_explainer import RGExplainer
 from gnnxai.explainers.sa import Saliency
 from gnnxai.explainers.shapley import Shapley
@@ -41,6 +42,7 @@ __all__ = [
     "Prior",
     "RGExplainer",
     "Random",
+    "Recommended",
     "Saliency",
     "Shapley",
     "SubgraphX",
