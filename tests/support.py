@@ -21,6 +21,8 @@ from gnnxai.core.running import run
 PAGE = Path(__file__).parents[1] / "docs/support.md"
 START = "## Tasks"
 METHODS = [name for name in options("explainer") if name not in ("random", "prior")]
+# These ask nothing of a layer that Occlusion does not.
+LIKE_OCCLUSION = ("block_screening", "counterfactual", "recommended", "shapley", "subgraphx")
 QUICK = {"epochs": 1, "steps": 2, "k": 2, "episodes": 2, "pretrain": (0, 0)}
 SETTINGS = {
     "K": 2,
@@ -120,9 +122,9 @@ def outcome(target, instances, name, **settings):
     return "works"
 
 
-def tried(model, data, which, task, **settings):
+def tried(model, data, which, task, methods=METHODS, **settings):
     target, instances = prepare(gnnxai.Target(model, task), data, *which.values())
-    return {name: outcome(target, instances, name, **settings) for name in METHODS}
+    return {name: outcome(target, instances, name, **settings) for name in methods}
 
 
 @cache
@@ -150,12 +152,13 @@ def by_level():
 
 @cache
 def by_layer():
+    methods = [name for name in METHODS if name not in LIKE_OCCLUSION]
     found = {
-        name: tried(OneLayer(name), graphs(2), {}, "graph")
+        name: tried(OneLayer(name), graphs(2), {}, "graph", methods)
         for name in [*layer_names(), "No MessagePassing"]
         if name not in NOT_RUN
     }
-    return found | {name: tried(*typed_setting("node", name), "node") for name in BODIES}
+    return found | {name: tried(*typed_setting("node", name), "node", methods) for name in BODIES}
 
 
 def _reason(message):
@@ -189,7 +192,9 @@ def tables():
                 refused.setdefault(cell(text), []).append(f"`{name}`")
         text = "; ".join(f"{', '.join(names)} {number}" for number, names in refused.items())
         groups.setdefault(f"All but {text}" if text else "All", []).append(layer)
-    lines += ["## Layers", "", "| Layer | Methods that work |", "|---|---|"]
+    like = ", ".join(f"`{name}`" for name in LIKE_OCCLUSION)
+    lines += ["## Layers", "", f"`occlusion` stands for {like}.", ""]
+    lines += ["| Layer | Methods that work |", "|---|---|"]
     lines += [f"| {'; '.join(layers)} | {text} |" for text, layers in sorted(groups.items())]
     lines += [f"| {layer} | Not run: {why} |" for layer, why in NOT_RUN.items()]
     lines += ["", "## Reasons", "", *(f"{n}. {text}" for text, n in reasons.items())]

@@ -33,3 +33,11 @@ profiles:
 caveats:
   - Not tuned means message masks, a size penalty of 0.05 and λ = 1. The SHD counts undirected edges, unlike that of Table 3.
   - The authors' released alignment code also follows the cross-entropy with the true label, whatever λ is. Explainers here see no labels, so the extra term takes the predicted class.
+findings:
+  - experiment: table2
+    topic: Alignment raises the AUROC
+    columns: [Tree-Grid, Mutagenicity]
+    of: [gain]
+    cause: cause not found
+    text: &none No gain of alignment in AUROC shows against a base that is not tuned either, nor from the authors' L1 loss or their extra cross-entropy. On Mutagenicity five targets cannot rule one out. The cause was not found.
+  - {experiment: table3, topic: Alignment makes seeds agree, columns: [Tree-Grid, Mutagenicity], of: [gain], cause: cause not found, text: *none}

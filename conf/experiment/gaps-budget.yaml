@@ -23,3 +23,7 @@ profiles:
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]
+findings:
+  - experiment: ours
+    cause: soft samples, peers and distance
+    text: On Tree-Grid the budget needs soft samples, which are worth 17 points, and peers, worth 4. On Infection it needs the distance from the centre, which Tree-Grid does not.

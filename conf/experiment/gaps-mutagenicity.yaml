@@ -35,3 +35,28 @@ profiles:
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 tune.trials=2 tune.seeds=[100] tune.limit=6 tune.space.align.weight=[1.0]
 published:
   As reported: {GNNExplainer: 74.9, GNNExplainer + Anchor: 78.9, PGExplainer + Anchor: 94.5, Gem: 83.4, RG-Explainer: 87.3}
+findings:
+  - experiment: table2
+    rows: [GNNExplainer, GNNExplainer + Emb, GNNExplainer + Anchor]
+    columns: [Mutagenicity]
+    of: [cell]
+    cause: a rate too low for 100 steps
+    text: A rate of 0.1 in place of 0.01 closes GNNExplainer's gap, and half of that with anchors. The form with Emb was not run at that rate.
+  - experiment: table2
+    rows: [PGExplainer + Anchor]
+    columns: [Mutagenicity]
+    of: [cell]
+    cause: it depends on the target
+    text: On these five targets PGExplainer with anchors is within 2 points of the published figure, with a spread of 9 between them. A larger tuning set does not help.
+  - experiment: table2
+    rows: [Gem]
+    columns: [Mutagenicity]
+    of: [cell]
+    cause: it depends on the seed
+    text: Gem's two seeds lie on either side of the published figure, 15 points apart.
+  - experiment: table2
+    rows: [RG-Explainer]
+    columns: [Mutagenicity]
+    of: [cell]
+    cause: cause not found
+    text: RG-Explainer is near chance with either seed. The cause was not found.

@@ -55,7 +55,7 @@ measures:
 options:
   groups:
     Sets that Recommended was not developed on: [BA-2Motifs GCN, BA-2Motifs GIN, Tree-Cycles GCN, Tree-Cycles GIN, BA-Community GCN, BA-Community GIN, logic7 GCN, logic7 GIN, logic10 GCN, logic10 GIN, Crippen GCN, Crippen GIN]
-    Sets that it was developed on: [BA-Shapes GCN, BA-Shapes GIN, Tree-Grid GCN, Tree-Grid GIN, Infection GCN, Infection GIN, MixMotif GCN, MixMotif GIN, Mutagenicity GCN, Mutagenicity GIN, benzene GCN, benzene GIN, logic8 GCN, logic8 GIN]
+    Sets that Recommended was developed on: [BA-Shapes GCN, BA-Shapes GIN, Tree-Grid GCN, Tree-Grid GIN, Infection GCN, Infection GIN, MixMotif GCN, MixMotif GIN, Mutagenicity GCN, Mutagenicity GIN, benzene GCN, benzene GIN, logic8 GCN, logic8 GIN]
     The four chemical rules: [benzene GCN, benzene GIN, logic7 GCN, logic7 GIN, logic8 GCN, logic8 GIN, logic10 GCN, logic10 GIN]
   searches:
     fidelity: [GNNExplainer + budget, PGExplainer + budget, Causal Screening, Block screening, Counterfactual, SubgraphX, Recommended]
@@ -65,7 +65,8 @@ rules:
   - {rows: [prior], columns: [BA-2Motifs GCN, BA-2Motifs GIN, MixMotif GCN, MixMotif GIN], skip: nodes have no types}
   - columns: [BA-Shapes GCN, BA-Shapes GIN, BA-Community GCN, BA-Community GIN]
     rows: [Shapley, Causal Screening, SubgraphX]
-    skip: too slow for several hundred edges
+    skip: too slow
+  - {columns: [Infection GCN, Infection GIN], rows: [SubgraphX], skip: too slow}
   - {columns: [Crippen GCN, Crippen GIN], skip: it scores no atoms}
   - columns: [Crippen GCN, Crippen GIN]
     rows: [random, SA, IG, DeepLIFT, Grad-CAM, Occlusion, Shapley, GNNExplainer, GNNExplainer + budget, Causal Screening, SubgraphX, Recommended]
@@ -73,10 +74,18 @@ rules:
     set: explainer.level=nodes metric=[correlation,fidelity,robust_fidelity,time]
 profiles:
   standard:
-    - set: limit=48
-    - {columns: [BA-Shapes GCN, BA-Shapes GIN, BA-Community GCN, BA-Community GIN, Infection GCN, Infection GIN], set: limit=12}
+    - set: limit=64
+    - {rows: [PGExplainer + budget], set: limit=256} # it learns from what it explains
+    - {columns: [BA-Shapes GCN, BA-Shapes GIN, BA-Community GCN, BA-Community GIN, Infection GCN, Infection GIN], set: limit=16}
+    - {rows: [PGExplainer + budget], columns: [Infection GCN, Infection GIN], set: limit=128}
     - {rows: [SubgraphX], set: limit=6}
   quick:
     - targets: [0]
       set: limit=2 train.epochs=1 train.restarts=1
     - {rows: [GNNExplainer, GNNExplainer + budget, PGExplainer + budget], set: explainer.epochs=5}
+caveats:
+  - Nothing is tuned, and each method has one seed on each target. GNNExplainer has PyG's penalty. The budget rows also have embedding alignment. Shapley samples 16 orders, and SubgraphX has 5 rollouts of 20 samples, a twentieth of its default.
+  - The rows of a column share their instances, but for SubgraphX, which has fewer, and PGExplainer, which may have more since it learns from them. Robust fidelity has 16 draws.
+  - AUROC is that of an instance's best alternative truth. On Crippen, a regression, atoms are scored, and fidelity is in units of logP.
+  - Recommended was developed on other targets than these, and was fixed before any explainer ran on the first six data sets.
+  - Times are for batches, fitting included, on one core while another job ran.

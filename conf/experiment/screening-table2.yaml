@@ -11,6 +11,7 @@ rows:
   GNNExplainer: explainer=gnnexplainer explainer.mask=message explainer.loss_weight=0.5 sparsity.size=0.05
   CXPlain: explainer=cxplain
   Causal Screening: explainer=causal_screening
+  Block screening (ours): explainer=block_screening
 columns:
   Mutagenicity: dataset=mutag model=gin
   REDDIT-MULTI-5K: dataset=reddit_multi_5k
@@ -20,6 +21,7 @@ measures:
 rules:
   - {rows: [Causal Screening], columns: [REDDIT-MULTI-5K], set: explainer=cluster_screening}
   - {rows: [prior], columns: [REDDIT-MULTI-5K, Visual Genome], skip: nodes have no types}
+  - {rows: [Block screening (ours)], columns: [Mutagenicity, Visual Genome], skip: it is for large graphs}
 profiles:
   full:
     - targets: 10

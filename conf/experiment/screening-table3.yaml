@@ -11,6 +11,7 @@ rows:
   20 clusters: explainer=cluster_screening explainer.clusters=20
   25 clusters: explainer=cluster_screening explainer.clusters=25
   30 clusters: explainer=cluster_screening explainer.clusters=30
+  Block screening (ours): explainer=block_screening
 columns:
   REDDIT-MULTI-5K: dataset=reddit_multi_5k
 measures:

@@ -79,7 +79,7 @@ def _write(experiment: Experiment, results: Results, folder: Path) -> str:
         lines = title.replace(" (QUICK", "\n(QUICK"), figure.get_suptitle()
         figure.suptitle("\n".join(filter(None, lines)), fontsize=11, parse_math=False)
         style.save(figure, folder / name)
-    if experiment.kind != "statistics":  # whose rows are data sets
+    if experiment.kind not in ("statistics", "leaderboard"):  # whose rows are meant to differ
         notes += uneven_notes(experiment, results)
     notes += [*experiment.caveats, _origin(experiment, results)]
     judged = verdicts(experiment, results)
