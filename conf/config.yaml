@@ -77,6 +77,7 @@ hydra:
         gnnxai experiment=table2 [profile=quick|standard|full]      a table or figure
         gnnxai experiment=paper                                     all of them
         gnnxai experiment=gaps                                      why figures differ
+        gnnxai experiment=leaderboard [add=my_explainer]            which explainer to use
         gnnxai experiment=verify                                    recompute a sample of cells
         gnnxai experiment=report                                    the HTML page
 

@@ -41,3 +41,28 @@ published:
     GNNExplainer: [0.872, 0.69, 0.124]
     CXPlain: [0.886, 0.587, 0.327]
     Causal Screening: [0.995, 0.155, 0.278]
+findings:
+  - experiment: screening-table1
+    rows: [GNNExplainer]
+    columns: [Mutagenicity]
+    measures: [sanity]
+    cause: both sides share a random start
+    text: With other seeds on the two sides, GNNExplainer's sanity check falls from 0.74 to 0.12, the published figure. So that figure can come from the random start alone.
+  - experiment: screening-table1
+    rows: [GNNExplainer]
+    columns: [Mutagenicity]
+    measures: [acc_auc]
+    cause: in part, nodes without edges go
+    text: Where nodes that lose their edges stay, GNNExplainer regains half of its gap in ACC-AUC.
+  - experiment: screening-table1
+    rows: [IG]
+    columns: [Mutagenicity]
+    measures: [acc_auc]
+    cause: what the gradient is taken by
+    text: IG's ACC-AUC is 0.14 higher by message weights than by edge features, and the published figure lies between the two.
+  - experiment: screening-table1
+    rows: [SA, DeepLIFT, Grad-CAM, CXPlain, Causal Screening]
+    columns: [Mutagenicity]
+    of: [cell]
+    cause: cause not found
+    text: No row closes a gap of DeepLIFT, Grad-CAM, CXPlain or Causal Screening, and on this sample SA has none in ACC-AUC. Their cause was not found.
