@@ -15,7 +15,8 @@ from zoo import Detector, Net, Then, graphs, planted, prepared, random_graph, st
 import gnnxai
 from gnnxai.core.graphs.adding import with_random_edges
 from gnnxai.explainers import Occlusion, Random
-from gnnxai.metrics import FidelityAt, RobustFidelity, Stability
+from gnnxai.metrics import Fidelity, FidelityAt, RobustFidelity, Stability
+from gnnxai.report.single import axis_labels
 
 
 def values(metric, target, result):
@@ -137,3 +138,10 @@ def test_best_auroc_and_correlation_equal_those_of_scikit_learn_and_scipy():
     for metrics in ("auroc", ["auroc", "correlation"]):
         with pytest.raises(gnnxai.GnnxaiError, match="0 or 1"):
             gnnxai.evaluate(target, result, metrics, shares)
+
+
+def test_a_regressions_curves_are_not_labelled_as_predictions_kept():
+    curve = Fidelity().quantities()["fidelity_removal"]
+    kept, moved = (axis_labels({"dataset": {"classes": c}}, curve)[1] for c in (["a", "b"], []))
+    assert kept == "predictions kept (lower is better)"
+    assert moved == "minus the change in the output (lower is better)"

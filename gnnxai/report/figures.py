@@ -14,6 +14,7 @@ from gnnxai.experiments.results import Outcome, Results
 from gnnxai.experiments.spec import Experiment, Measure
 from gnnxai.report import style
 from gnnxai.report.leaderboard import against_cost
+from gnnxai.report.single import axis_labels
 from gnnxai.runner.record import SCORES
 
 Plotted = tuple[Figure, list[list[object]]]
@@ -64,7 +65,8 @@ def curves(experiment: Experiment, results: Results) -> Plotted:
             fontsize=10,
             parse_math=False,
         )
-        xlabel, ylabel = results[ran[0], column].quantity(measure).labels
+        first = results[ran[0], column]
+        xlabel, ylabel = axis_labels(first.records[0], first.quantity(measure))
         ax.set(xlabel=options.xlabel or xlabel, ylabel=options.ylabel or ylabel or measure.metric)
         ax.locator_params(axis="x", integer=x[-1] > 1)
     style.legend(figure)

@@ -106,6 +106,14 @@ def run_table(record: Record) -> Table:
     )
 
 
+def axis_labels(record: Record, quantity: Quantity) -> tuple[str, str]:
+    """A regression has no class to keep, and its curves show how far the output moves."""
+    xlabel, ylabel = quantity.labels
+    if record["dataset"]["classes"]:
+        return xlabel, ylabel
+    return xlabel, ylabel.replace("predictions kept", "minus the change in the output")
+
+
 def write_figures(record: Record, result: Explanation, folder: Path) -> list[Path]:
     paths, declared = [], quantities(record)
     for stem in dict.fromkeys(filter(None, (declared[name].figure for name in record["metrics"]))):
@@ -115,7 +123,8 @@ def write_figures(record: Record, result: Explanation, folder: Path) -> list[Pat
             for number, (label, metrics) in enumerate(_methods(record).items()):
                 mean, std = (np.array(metrics[name][key], dtype=float) for key in ("mean", "std"))
                 style.band(ax, metrics[name]["x"], mean, std, label, number)
-            ax.set(xlabel=declared[name].labels[0], ylabel=declared[name].labels[1])
+            xlabel, ylabel = axis_labels(record, declared[name])
+            ax.set(xlabel=xlabel, ylabel=ylabel)
             ax.locator_params(axis="x", integer=metrics[name]["x"][-1] > 1)
         style.legend(figure)
         style.save(figure, folder / stem, ["png"])
