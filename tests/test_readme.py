@@ -1,9 +1,10 @@
-"""What the README says of the papers is what the committed outputs say."""
+"""What the README and the docs say of results is what the committed outputs say."""
 
 import re
 from pathlib import Path
 
 import pandas as pd
+from omegaconf import OmegaConf
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
@@ -68,3 +69,25 @@ def test_causal_screening():
         f"(published: {large.published})"
     ) in TEXT
     assert f"in {wrong[0]['mean']:.1%} and {wrong[1]['mean']:.1%} of cases" in TEXT
+
+
+def test_the_advice_on_explainers_is_the_leaderboards():
+    page = (ROOT / "docs/choosing.md").read_text()
+    text, cells = " ".join(page.split()), output("leaderboard")
+    means = cells.pivot_table("mean", ["measure", "row"], "column")
+    auroc, cost = means.loc["AUROC ↑"], means.loc["Milliseconds per instance ↓"]
+    experiment = OmegaConf.load(ROOT / "conf/experiment/leaderboard.yaml")
+    (group, unseen), _, (_, rules) = experiment.options.groups.items()
+    ranks = output("leaderboard-ranks").set_index(["group", "row"]).loc[group]
+    rows = {overrides.split()[0]: row for row, overrides in experiment.rows.items()}
+    lines = re.findall(r"\| `(\w+)` \| (.*) \|", page)
+    for name, figures in lines:
+        row = rows[f"explainer={name}"]
+        own, mean = ranks.loc[row], auroc.reindex(columns=[*unseen]).loc[row].mean()
+        assert figures == f"{own.mean_rank:.1f} | {mean:.1f} | {own.cost:.2g}"
+    assert lines[0][0] == ranks.mean_rank.idxmin().lower()
+    for rule in ("benzene", "logic7", "logic8", "logic10"):
+        assert f"{auroc.filter(like=rule).loc['Recommended'].mean():.1f} on {rule}" in text
+    assert f"would average {auroc[[*rules]].max().mean():.1f}" in text
+    assert f"more than {means.filter(like='Correlation', axis=0).mean(axis=1).max():.2f}" in text
+    assert f"{cost.filter(like='Mutagenicity').loc['Recommended'].mean():.0f} ms on Mutag" in text

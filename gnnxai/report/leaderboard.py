@@ -67,7 +67,9 @@ def against_cost(experiment: Experiment, results: Results) -> tuple[Figure, list
             face = colour if each.columns == whole else "white"
             ax.plot(each.cost, each.rank, "o", color=colour, mfc=face)
             line = {"arrowstyle": "-", "color": "#bbbbbb", "lw": 0.6, "relpos": (0, 0.5)}
-            at = (each.cost, each.rank), (each.cost * 1.35, height)
+            beside = [e.cost for e in ranked if abs(e.rank - height) < 0.02 * len(ranked)]
+            past = max(cost for cost in [each.cost, *beside] if cost < 6 * each.cost)
+            at = (each.cost, each.rank), (past * 1.35, height)
             ax.annotate(each.row, *at, va="center", size=8.5, arrowprops=line, parse_math=False)
             points.append([group, each.row, each.rank, each.columns, each.cost])
         ax.set(xscale="log", ylabel="mean rank (a hollow point ran in fewer columns)")
