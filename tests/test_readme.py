@@ -69,6 +69,12 @@ def test_causal_screening():
         f"(published: {large.published})"
     ) in TEXT
     assert f"in {wrong[0]['mean']:.1%} and {wrong[1]['mean']:.1%} of cases" in TEXT
+    ours = output("screening-blocks").query("row == 'Block screening (ours)'")
+    kept, _, found, seconds = ours["mean"]
+    assert (
+        f"{kept:.3f} on all {ours.instances.min():.0f} Reddit graphs at {seconds:.2f} s each, "
+        f"and finds a wrong class in {found:.1%}"
+    ) in TEXT
 
 
 def test_the_advice_on_explainers_is_the_leaderboards():

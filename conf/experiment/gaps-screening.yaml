@@ -61,8 +61,8 @@ findings:
     cause: what the gradient is taken by
     text: IG's ACC-AUC is 0.14 higher by message weights than by edge features, and the published figure lies between the two.
   - experiment: screening-table1
-    rows: [SA, DeepLIFT, Grad-CAM, CXPlain, Causal Screening]
+    rows: [DeepLIFT, Grad-CAM, CXPlain, Causal Screening]
     columns: [Mutagenicity]
     of: [cell]
     cause: cause not found
-    text: No row closes a gap of DeepLIFT, Grad-CAM, CXPlain or Causal Screening, and on this sample SA has none in ACC-AUC. Their cause was not found.
+    text: No row closes a gap of DeepLIFT, Grad-CAM, CXPlain or Causal Screening. Their cause was not found.
