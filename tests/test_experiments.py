@@ -25,6 +25,7 @@ from gnnxai.experiments.verdicts import verdicts
 from gnnxai.explainers import Random
 from gnnxai.report.markup import Table
 from gnnxai.report.publish import would_lose
+from gnnxai.report.verification import sample
 from gnnxai.runner.job import run_job
 from gnnxai.runner.record import read_record
 
@@ -190,6 +191,14 @@ def test_verify_recomputes_and_can_fail(gnnxai_command, tmp_path, monkeypatch):
     table.write_text(re.sub(r"(?m)^(random,Tree,AUROC),[\d.]+", r"\1,99", table.read_text()))
     code, printed = gnnxai_command(*command)
     assert (code, "do not give the mean" in printed) == (2, True)
+
+
+def test_a_large_experiment_does_not_crowd_out_the_others_in_a_sample():
+    names = "leaderboard", "table2", "table4"
+    loaded = [Experiment.load(cli.CONF / f"experiment/{n}.yaml", "standard") for n in names]
+    cells = sample(loaded, Path(__file__).parents[1] / "outputs/paper", 6, 0)
+    assert sorted(cell.experiment.name for cell in cells) == sorted(names * 2)
+    assert len({cell.key for cell in cells}) == 6
 
 
 def test_the_time_left_goes_by_each_cells_own_jobs():

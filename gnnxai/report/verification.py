@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -49,7 +50,10 @@ def _stored(experiment: Experiment, folder: Path) -> "pd.DataFrame":
 
 
 def sample(experiments: Sequence[Experiment], folder: Path, count: int, seed: int) -> list[Sampled]:
-    """`count` cells, each on one of its own targets unless the command has chosen others."""
+    """`count` cells, each on one of its own targets unless the command has chosen others.
+
+    Experiments take turns, so that a large one does not crowd out the rest.
+    """
     require_count("cells", count)
     require_count("sample", seed, 0)
     cells, draw = [], random.Random(seed)
@@ -62,7 +66,9 @@ def sample(experiments: Sequence[Experiment], folder: Path, count: int, seed: in
                     chosen = experiment.chosen or own
                     cells.append(Sampled(replace(experiment, chosen=chosen), key, lines))
     require(cells, f"{folder} holds no values per target. Run an experiment first, such as table2.")
-    return draw.sample(cells, min(count, len(cells)))
+    groups = [[*own] for _, own in groupby(cells, lambda cell: cell.experiment.name)]
+    turns = zip_longest(*(draw.sample(own, len(own)) for own in draw.sample(groups, len(groups))))
+    return [cell for turn in turns for cell in turn if cell][:count]
 
 
 def _repeatable(outcome: Outcome, measure: Measure) -> bool:
