@@ -144,4 +144,4 @@ def test_a_regressions_curves_are_not_labelled_as_predictions_kept():
     curve = Fidelity().quantities()["fidelity_removal"]
     kept, moved = (axis_labels({"dataset": {"classes": c}}, curve)[1] for c in (["a", "b"], []))
     assert kept == "predictions kept (lower is better)"
-    assert moved == "minus the change in the output (lower is better)"
+    assert moved == "−|change in output| (lower is better)"

@@ -6,6 +6,7 @@ from support import OneLayer
 from zoo import Detector, Net, graphs, planted, random_graph
 
 import gnnxai
+from gnnxai.core.exports.ranking import Ranking
 from gnnxai.explainers import (
     BlockScreening,
     GNNExplainer,
@@ -46,6 +47,14 @@ def test_it_is_the_mean_of_the_methods_that_suit_each_instance():
 def test_a_regression_keeps_its_signs():
     target = gnnxai.Target(Net("gin", outputs=1), "graph", "regression")
     assert_votes(target, graphs(2), lambda _: SIGNED, centred=False)
+
+
+def test_a_page_marks_what_moves_a_regression_most_in_either_direction():
+    target = gnnxai.Target(Net("gin", outputs=1), "graph", "regression")
+    result = gnnxai.explain(target, graphs(1))
+    scores = result.raw.units[0]
+    assert not torch.equal(scores.abs().argsort(), scores.argsort())
+    assert Ranking.of(result).rank.argsort().tolist() == (-scores.abs()).argsort().tolist()
 
 
 def test_methods_that_cannot_serve_the_model_have_no_vote():

@@ -38,6 +38,8 @@ class Explainer:
     deletes_edges: ClassVar[bool] = False
     # Whether a score's sign says if the item raises the output or lowers it.
     signed: ClassVar[bool] = False
+    # Whether that holds in a regression, if not elsewhere.
+    signed_in_regression: ClassVar[bool] = False
     # Whether what `fit` learns holds for the fitted classes only. If True, other classes are
     # refused; if that is not known, they get a warning.
     fits_classes: ClassVar[bool | None] = None

@@ -57,6 +57,7 @@ class Recommended(Levelled):
     """
 
     known_levels: ClassVar[tuple[str, ...]] = ("edges", "nodes")
+    signed_in_regression: ClassVar[bool] = True
 
     def _voters(self, target: Target, instances: Instances) -> list[_Voter]:
         level, able, refusals = self.level, [], []

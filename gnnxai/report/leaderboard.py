@@ -68,7 +68,7 @@ def against_cost(experiment: Experiment, results: Results) -> tuple[Figure, list
             ax.plot(each.cost, each.rank, "o", color=colour, mfc=face)
             line = {"arrowstyle": "-", "color": "#bbbbbb", "lw": 0.6, "relpos": (0, 0.5)}
             beside = [e.cost for e in ranked if abs(e.rank - height) < 0.02 * len(ranked)]
-            past = max(cost for cost in [each.cost, *beside] if cost < 6 * each.cost)
+            past = max(cost for cost in [each.cost, *beside] if cost < 3 * each.cost)
             at = (each.cost, each.rank), (past * 1.35, height)
             ax.annotate(each.row, *at, va="center", size=8.5, arrowprops=line, parse_math=False)
             points.append([group, each.row, each.rank, each.columns, each.cost])

@@ -111,7 +111,7 @@ def axis_labels(record: Record, quantity: Quantity) -> tuple[str, str]:
     xlabel, ylabel = quantity.labels
     if record["dataset"]["classes"]:
         return xlabel, ylabel
-    return xlabel, ylabel.replace("predictions kept", "minus the change in the output")
+    return xlabel, ylabel.replace("predictions kept", "−|change in output|")
 
 
 def write_figures(record: Record, result: Explanation, folder: Path) -> list[Path]:

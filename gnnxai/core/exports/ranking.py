@@ -27,7 +27,8 @@ def shown_level(result: "Explanation") -> str:
 
 
 def is_signed(result: "Explanation") -> bool:
-    return result.explainer is not None and result.explainer.signed
+    method, regression = result.explainer, result.classes.is_floating_point()
+    return method is not None and (method.signed or (regression and method.signed_in_regression))
 
 
 def names_of(result: "Explanation") -> list[str]:
