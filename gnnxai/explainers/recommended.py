@@ -59,7 +59,8 @@ class Recommended(Levelled):
     known_levels: ClassVar[tuple[str, ...]] = ("edges", "nodes")
     signed_in_regression: ClassVar[bool] = True
 
-    def _voters(self, target: Target, instances: Instances) -> list[_Voter]:
+    def _voters(self, target: Target, instances: Instances) -> list[tuple[Explainer, Tensor]]:
+        """The methods that can run, each with the instances that it votes on."""
         level, able, refusals = self.level, [], []
         voters = [
             _Voter(Occlusion(level=level), 2000),
@@ -70,25 +71,21 @@ class Recommended(Levelled):
             _Voter(GradCAM(level=level)),
             *[_Voter(BlockScreening(drop_isolated=False))] * (level == "edges"),
         ]
-        for voter in voters:
-            served = self._served(voter, instances)
-            if len(served) and (voter.method.signed or not target.regression):
+        for method, most, above in voters:
+            sizes = items_of(instances, method.scored_level).unit_ptr.diff()
+            served = ((sizes > above) & (sizes <= most)).nonzero()[:, 0]
+            if len(served) and (method.signed or not target.regression):
                 try:
-                    check_method(target, instances.select(served), voter.method)
-                    able.append(voter)
+                    check_method(target, instances.select(served), method)
+                    able.append((method, served))
                 except UnsupportedError as error:
                     refusals.append(error)
         if not able:
             raise UnsupportedError(f"None of Recommended's methods can run. {refusals[0]}")
         return able
 
-    @staticmethod
-    def _served(voter: _Voter, instances: Instances) -> Tensor:
-        sizes = items_of(instances, voter.method.scored_level).unit_ptr.diff()
-        return ((sizes > voter.above) & (sizes <= voter.most)).nonzero()[:, 0]
-
     def check(self, target: Target, instances: Instances) -> None:
-        served = torch.cat([self._served(v, instances) for v in self._voters(target, instances)])
+        served = torch.cat([index for _, index in self._voters(target, instances)])
         left = ~torch.isin(torch.arange(len(instances), device=served.device), served)
         if left.any():
             raise UnsupportedError(
@@ -101,10 +98,9 @@ class Recommended(Levelled):
     ) -> Scores:
         items = items_of(instances, self.level)
         sums, votes = instances.ids.new_zeros(2, len(seeds), items.num_units, dtype=torch.float64)
-        for voter in self._voters(target, instances):
-            index = self._served(voter, instances)
+        for method, index in self._voters(target, instances):
             part = instances.select(index)
-            found = voter.method.explain(target, part, classes[index], seeds)
+            found = method.explain(target, part, classes[index], seeds)
             assert isinstance(found, Scores)
             values = found.ranked(own := items_of(part, self.level))
             doubted = found.doubts | doubts.of_scores(values, own, is_mask=False)
