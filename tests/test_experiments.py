@@ -236,7 +236,7 @@ def test_every_experiment_file_is_consistent(path, caplog):
     count = sum(len(claim.get("columns", experiment.columns)) for claim in claims)
     unrun = dict.fromkeys(cells, Outcome([], [], "not run"))
     assert [verdict.verdict for verdict in verdicts(experiment, unrun)] == ["not run"] * count
-    assert count or not experiment.published or experiment.kind not in ("table", "sweep")
+    assert count or path.stem == "screening-blocks" or experiment.kind not in ("table", "sweep")
     assert job(*[cell for cell in cells.values() if not cell.skip][-1].overrides).build_metrics()
 
 
