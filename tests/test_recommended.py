@@ -3,6 +3,8 @@
 import pytest
 import torch
 from support import OneLayer
+from torch_geometric.data import Data
+from torch_geometric.nn import global_add_pool
 from zoo import Detector, Net, graphs, planted, random_graph
 
 import gnnxai
@@ -16,6 +18,7 @@ from gnnxai.explainers import (
     Recommended,
     Shapley,
 )
+from gnnxai.metrics import Auroc, Fidelity
 
 SHAPLEY, BLOCKS = Shapley(level="nodes", permutations=16), BlockScreening(drop_isolated=False)
 SIGNED = [Occlusion(), SHAPLEY, IntegratedGradients(edge_input="weights")]
@@ -55,6 +58,26 @@ def test_a_page_marks_what_moves_a_regression_most_in_either_direction():
     scores = result.raw.units[0]
     assert not torch.equal(scores.abs().argsort(), scores.argsort())
     assert Ranking.of(result).rank.argsort().tolist() == (-scores.abs()).argsort().tolist()
+
+
+class Sum(torch.nn.Module):
+    def forward(self, x, edge_index, edge_attr, batch):
+        return global_add_pool(edge_attr, batch[edge_index[0]], int(batch.max()) + 1)
+
+
+@pytest.mark.parametrize("method", [None, Occlusion(), Shapley()])
+def test_a_regression_is_ranked_by_the_size_of_an_effect(method, tmp_path):
+    ends = torch.tensor([[0, 2, 4], [1, 3, 5]])
+    graph = Data(x=torch.ones(6, 1), edge_index=ends, edge_attr=torch.tensor([[1.0], [-5], [2]]))
+    target = gnnxai.Target(Sum(), "graph", "regression")
+    gnnxai.explain(target, graph, method).save(tmp_path / "scores.npz")
+    result = gnnxai.Explanation.load(tmp_path / "scores.npz")
+    assert result.scores.sign().tolist() == [[1, -1, 1]]
+    assert result.to_frame()["rank"].tolist() == [2, 0, 1]
+    assert result.top_k(1).tolist() == [[False, True, False]]
+    found = gnnxai.evaluate(target, result, [Auroc(), Fidelity(top=1)], [torch.tensor([0, 1, 0])])
+    assert found["mean"]["auroc"] == 1
+    assert found["mean"]["fidelity"] == 5 - 3  # the change without it, less that with it alone
 
 
 def test_methods_that_cannot_serve_the_model_have_no_vote():

@@ -71,6 +71,7 @@ class Explanation:
             why not, or both. None if it did not run the model, and in files of release 0.1.
         keywords: Per further parameter of the model's `forward`, the attribute that it gets.
         context: For `to_html`: the model, unless the result was loaded, and the labels.
+        signed: Whether a score's sign says if the item raises the output or lowers it.
     """
 
     instances: Instances
@@ -87,6 +88,7 @@ class Explanation:
     backend: str | None = None
     keywords: dict[str, str] = field(default_factory=dict)
     context: Context = field(default_factory=Context)
+    signed: bool = False
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -154,7 +156,7 @@ class Explanation:
     @property
     @_by_parts
     def scores(self) -> Tensor:
-        """`[seeds, edges]`; higher is more important."""
+        """`[seeds, edges]`; higher is more important, unless they rank `by_size`."""
         return self.precise_scores.float()
 
     @property
@@ -287,6 +289,16 @@ class Explanation:
         values = getattr(self.raw, "units" if self.level == "edges" else self.level)
         return bool((values == values[:1]).all())
 
+    @property
+    def by_size(self) -> bool:
+        """Whether signs are left out of ranks: what lowers a predicted value matters too."""
+        return self.signed and self.classes.is_floating_point()
+
+    def importance(self) -> Tensor:
+        """`[seeds, units]`: the level's scores as they are ranked."""
+        scores = self.raw.ranked(self.items)
+        return scores.abs() if self.by_size else scores
+
     @cached_property
     @_by_parts
     def ranks(self) -> Tensor:
@@ -295,8 +307,7 @@ class Explanation:
         Equal scores are ordered by a hash of the item, the same for every seed and method.
         """
         items = self.items
-        scores = self.raw.ranked(items)
-        return segments.ranks(scores, items.unit_owner, items.unit_ptr, items.unit_keys)
+        return segments.ranks(self.importance(), items.unit_owner, items.unit_ptr, items.unit_keys)
 
     def top_k(self, k: int) -> Tensor:
         """Each instance's `k` best, in the shape of the level's scores.
@@ -394,7 +405,7 @@ class Explanation:
     def save(self, path: str | Path) -> None:
         """Write the scores and their instances as one file. The fitted explainer is not kept."""
         names = ("seeds", "method", "warnings", "approximation", "model", "backend", "keywords")
-        meta = {name: getattr(self, name) for name in (*names, "level")}
+        meta = {name: getattr(self, name) for name in (*names, "level", "signed")}
         meta["seconds"] = None if self.seconds != self.seconds else self.seconds
         tensors = {f"scores/{name}": values for name, values in self.raw.tensors().items()}
         save_instances(Path(path), self.instances, meta, {**tensors, "classes": self.classes})
@@ -418,4 +429,5 @@ class Explanation:
             model=meta.get("model"),
             backend=meta.get("backend"),
             keywords=meta.get("keywords", {}),
+            signed=meta.get("signed", False),
         )

@@ -196,4 +196,5 @@ def run(
         "; ".join(sorted(watched.backends)) or None,
         target.signature.keywords,
         Context(target),
+        explainer.signed or (target.regression and explainer.signed_in_regression),
     )

@@ -41,7 +41,7 @@ class Auroc(Metric):
     ) -> dict[str, Values]:
         assert truth is not None
         owner, unit = result.columns()
-        scores = result.raw.ranked(result.items)[:, unit]
+        scores = result.importance()[:, unit]
         return {
             "auroc": Values(auroc(scores, truth, owner, len(result)), True),
             "auroc_pooled": Values(auroc(scores, truth, torch.zeros_like(owner), 1), True),

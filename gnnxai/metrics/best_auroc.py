@@ -33,7 +33,7 @@ class BestAuroc(Metric):
     ) -> dict[str, Values]:
         assert truth is not None
         owner, unit = result.columns()
-        ways, rows = torch.atleast_2d(truth), result.raw.ranked(result.items)[:, unit]
+        ways, rows = torch.atleast_2d(truth), result.importance()[:, unit]
         each = torch.stack([auroc(row, ways, owner, len(result)) for row in rows])
         best = each.nan_to_num(-1).amax(1)
         return {"best_auroc": Values(best.masked_fill(best < 0, torch.nan), True)}

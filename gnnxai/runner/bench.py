@@ -61,7 +61,7 @@ class Bench:
                 self.target, self.instances, fitted or explainer, seeds, *given, quiet=True
             )
             meta: dict[str, Any] = {"warnings": list(result.warnings), "seconds": result.seconds}
-            meta |= {"backend": result.backend, "level": result.level}
+            meta |= {"backend": result.backend, "level": result.level, "signed": result.signed}
             tensors = {**result.raw.tensors(), "classes": result.classes}
             if not explainer.fitted:
                 with suppress(UnsupportedError):  # a user's class that only pickle could store
@@ -93,6 +93,7 @@ class Bench:
             model=self.target.fingerprint,
             backend=meta["backend"],
             keywords=self.target.signature.keywords,
+            signed=meta["signed"],
         ), key
 
     @staticmethod

@@ -13,7 +13,7 @@ from gnnxai.core import quality
 from gnnxai.core.exports import summary
 from gnnxai.core.exports.cards import cards, rounded
 from gnnxai.core.exports.frames import notes_of
-from gnnxai.core.exports.ranking import is_signed, names_of, shown_level
+from gnnxai.core.exports.ranking import names_of, shown_level
 from gnnxai.core.exports.structures import is_molecule
 from gnnxai.core.exports.trials import Predicted
 from gnnxai.core.graphs.instances import Instances
@@ -130,7 +130,7 @@ def page(
         "seeds": len(result.seeds),
         "deterministic": result.deterministic,
         "mask": bool(result.explainer and result.explainer.learns_mask),
-        "signed": is_signed(result),
+        "signed": result.signed,
         "total": len(result),
         "words": _words(result),
         "regression": found[0].regression,

@@ -26,11 +26,6 @@ def shown_level(result: "Explanation") -> str:
     return "nodes" if result.level == "attributes" else result.level
 
 
-def is_signed(result: "Explanation") -> bool:
-    method, regression = result.explainer, result.classes.is_floating_point()
-    return method is not None and (method.signed or (regression and method.signed_in_regression))
-
-
 def names_of(result: "Explanation") -> list[str]:
     """What a user calls each instance: its name, its SMILES, its words, or its number."""
     batch, links = result.instances, result.links
@@ -62,12 +57,9 @@ class Ranking(NamedTuple):
     def of(result: "Explanation") -> "Ranking":
         items, batch = result.items, result.instances
         scores, sizes = result.raw.ranked(items).double(), items.unit_ptr.diff()
-        # What lowers a predicted value matters as much as what raises it.
-        by_size = is_signed(result) and result.classes.is_floating_point()
         rows = torch.cat([scores.mean(0)[None], scores])
-        rank = segments.ranks(
-            rows.abs() if by_size else rows, items.unit_owner, items.unit_ptr, items.unit_keys
-        )
+        rows = rows.abs() if result.by_size else rows
+        rank = segments.ranks(rows, items.unit_owner, items.unit_ptr, items.unit_keys)
         marked = torch.minimum(sizes, (sizes // 4).clamp(1, MOST_MARKED))
         votes = (rank[1:] < marked[items.unit_owner]).double().mean(0)
         if not isinstance(items, NodeItems):
