@@ -141,3 +141,10 @@ def test_pgm_explainer_ranks_the_nodes_that_matter_and_repeats():
     assert torch.equal(first.node_scores, second.node_scores)
     assert torch.equal(first.top_k(2)[0], graph.x[:, 0] == 0)
     assert (np.random.get_state()[1] == state).all()
+    edges = gnnxai.explain(
+        target, graph, method.changed({"explainer.level": "edges"}).build_explainer()
+    )
+    assert (first.level, edges.level) == ("nodes", "edges")
+    assert torch.allclose(edges.scores[0], first.node_scores[0, graph.edge_index].mean(0))
+    with pytest.raises(gnnxai.GnnxaiError, match="level"):
+        job("explainer=pgm", "explainer.level=features").build_explainer()

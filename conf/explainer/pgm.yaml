@@ -7,3 +7,4 @@ algorithm:
   max_subgraph_size: 5 # the nodes that a graph's second round tests
 node_mask_type: object
 edge_mask_type: null
+level: nodes # or edges, each of which scores the mean of its ends

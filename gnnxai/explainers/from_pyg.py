@@ -59,6 +59,8 @@ class FromPyG(Explainer):
         node_mask_type: The node mask to ask for: "object" becomes `node_scores`,
             "common_attributes" `feature_scores`, and "attributes" `attribute_scores`.
         edge_mask_type: "object", or None for a result at the node mask's level.
+        level: "edges" ranks edges by the mean of their ends in a node mask, so that a method
+            without an edge mask can be compared with those that have one.
     """
 
     uses_masks: ClassVar[bool] = True
@@ -66,6 +68,7 @@ class FromPyG(Explainer):
     algorithm: pyg.ExplainerAlgorithm = field(default_factory=pyg.GNNExplainer)
     node_mask_type: str | None = None
     edge_mask_type: str | None = "object"
+    level: str | None = None
 
     def __post_init__(self) -> None:
         known = isinstance(self.algorithm, pyg.ExplainerAlgorithm)
@@ -73,10 +76,16 @@ class FromPyG(Explainer):
         require_choice("node_mask_type", _plain(self.node_mask_type), (None, *_LEVELS))
         require_choice("edge_mask_type", _plain(self.edge_mask_type), (None, "object"))
         require(self.node_mask_type or self.edge_mask_type, "Ask for a node mask or an edge mask.")
+        by_ends = () if self._masked == "features" else ("edges",)
+        require_choice("level", self.level, [*dict.fromkeys((None, self._masked, *by_ends))])
+
+    @property
+    def _masked(self) -> str:
+        return "edges" if self.edge_mask_type else _LEVELS[_plain(self.node_mask_type)]
 
     @property
     def scored_level(self) -> str:
-        return "edges" if self.edge_mask_type else _LEVELS[_plain(self.node_mask_type)]
+        return self.level or self._masked
 
     @property
     def approximation(self) -> str | None:
@@ -124,11 +133,8 @@ class FromPyG(Explainer):
             mask = (1 - found.pgm_stats.to(mask))[:, None].expand(items.free.shape)
         values = mask[0] if items.level == "features" else mask[items.free]
         of_nodes = Scores.of(items, values[None])
-        return (
-            replace(of_nodes, units=scores.units, level="edges")
-            if self.edge_mask_type
-            else of_nodes
-        )
+        units = (scores if self.edge_mask_type else of_nodes).units
+        return replace(of_nodes, units=units, level=self.scored_level)
 
     def _run(self, target: Target, parts: list[Instances], classes: Tensor, seed: int) -> Scores:
         model = _Adapter(target)
