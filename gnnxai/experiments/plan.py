@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -100,7 +100,8 @@ class Plan:
                 self.compose(("figures=0", "report=false", "baselines=[]", *cell.overrides, *extra))
             )
             for seed in cell.targets:
-                job = composed[-1].changed({"target_seed": seed})
+                content = composed[-1].content | {"target_seed": seed}
+                job = replace(composed[-1], target_seed=seed, content=content)
                 name = key_of("gnnxai.runner.job", job=job.content, device=job.device_type)
                 folders.append(self.root / name)
                 given = [*cell.overrides, *extra, f"target_seed={seed}"]
