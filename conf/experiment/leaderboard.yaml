@@ -1,9 +1,10 @@
-title: "Which explainer? Quality and cost on 13 data sets"
+title: "Which explainer? Quality and cost on 15 data sets"
 kind: leaderboard
 base: model.layers=3 seeds=[0] metric=[best_auroc,fidelity,robust_fidelity,stability,time] metric.robust_fidelity.samples=16
 rows:
   random: explainer=random
   prior: explainer=prior
+  GRAD: explainer=grad explainer.mask=message
   SA: explainer=sa
   IG: explainer=ig
   DeepLIFT: explainer=deeplift
@@ -13,6 +14,12 @@ rows:
   GNNExplainer: explainer=gnnexplainer explainer.mask=message sparsity.size=0.005
   GNNExplainer + budget: explainer=gnnexplainer sparsity=budget align=emb
   PGExplainer + budget: explainer=pgexplainer sparsity=budget align=emb
+  ATT: explainer=att
+  Gem: explainer=gem
+  RG-Explainer: explainer=rg_explainer
+  CXPlain: explainer=cxplain
+  GraphMask: explainer=graphmask
+  PGM-Explainer: explainer=pgm explainer.level=edges
   Causal Screening: explainer=causal_screening
   Block screening: explainer=block_screening
   Counterfactual: explainer=counterfactual
@@ -45,6 +52,10 @@ columns:
   benzene GIN: dataset=benzene model=gin
   logic8 GCN: dataset=logic8 model=gcn
   logic8 GIN: dataset=logic8 model=gin
+  Graph-SST5 GCN: dataset=graph_sst5 model=gcn metric=[fidelity,robust_fidelity,stability,time]
+  Graph-SST5 GIN: dataset=graph_sst5 model=gin metric=[fidelity,robust_fidelity,stability,time]
+  Reddit GCN: dataset=reddit_multi_5k model=gcn metric=[fidelity,robust_fidelity,stability,time]
+  Reddit GIN: dataset=reddit_multi_5k model=gin metric=[fidelity,robust_fidelity,stability,time]
 measures:
   - {metric: best_auroc, label: AUROC ↑, scale: 100, format: .1f}
   - {metric: correlation, label: Correlation with the true contributions ↑, format: .2f}
@@ -55,19 +66,24 @@ measures:
 options:
   groups:
     Sets that Recommended was not developed on: [BA-2Motifs GCN, BA-2Motifs GIN, Tree-Cycles GCN, Tree-Cycles GIN, BA-Community GCN, BA-Community GIN, logic7 GCN, logic7 GIN, logic10 GCN, logic10 GIN, Crippen GCN, Crippen GIN]
-    Sets that Recommended was developed on: [BA-Shapes GCN, BA-Shapes GIN, Tree-Grid GCN, Tree-Grid GIN, Infection GCN, Infection GIN, MixMotif GCN, MixMotif GIN, Mutagenicity GCN, Mutagenicity GIN, benzene GCN, benzene GIN, logic8 GCN, logic8 GIN]
+    The papers' sets, benzene and logic8: [BA-Shapes GCN, BA-Shapes GIN, Tree-Grid GCN, Tree-Grid GIN, Infection GCN, Infection GIN, MixMotif GCN, MixMotif GIN, Mutagenicity GCN, Mutagenicity GIN, benzene GCN, benzene GIN, logic8 GCN, logic8 GIN, Graph-SST5 GCN, Graph-SST5 GIN, Reddit GCN, Reddit GIN]
     The four chemical rules: [benzene GCN, benzene GIN, logic7 GCN, logic7 GIN, logic8 GCN, logic8 GIN, logic10 GCN, logic10 GIN]
+    The columns that have the slow methods too: &every [BA-2Motifs GCN, Tree-Cycles GCN, logic7 GCN]
   searches:
-    fidelity: [GNNExplainer + budget, PGExplainer + budget, Causal Screening, Block screening, Counterfactual, SubgraphX, Recommended]
-    robust_fidelity: [Occlusion, Counterfactual, Recommended]
+    fidelity: [GNNExplainer + budget, PGExplainer + budget, RG-Explainer, GraphMask, Causal Screening, Block screening, Counterfactual, SubgraphX, Recommended]
+    robust_fidelity: [Occlusion, Gem, CXPlain, Counterfactual, Recommended]
 rules:
   - targets: 5
-  - {rows: [prior], columns: [BA-2Motifs GCN, BA-2Motifs GIN, MixMotif GCN, MixMotif GIN], skip: nodes have no types}
-  - columns: [BA-Shapes GCN, BA-Shapes GIN, BA-Community GCN, BA-Community GIN]
+  - {rows: [prior], columns: [BA-2Motifs GCN, BA-2Motifs GIN, MixMotif GCN, MixMotif GIN, Graph-SST5 GCN, Graph-SST5 GIN, Reddit GCN, Reddit GIN], skip: nodes have no types}
+  - {columns: [Graph-SST5 GCN, Graph-SST5 GIN, Reddit GCN, Reddit GIN], slow: true}
+  - columns: [BA-Shapes GCN, BA-Shapes GIN, BA-Community GCN, BA-Community GIN, Reddit GCN, Reddit GIN]
     rows: [Shapley, Causal Screening, SubgraphX]
     skip: too slow
   - {columns: [Infection GCN, Infection GIN], rows: [SubgraphX], skip: too slow}
-  - {columns: [Crippen GCN, Crippen GIN], skip: it scores no atoms}
+  - rows: [GraphMask]
+    columns: [BA-2Motifs GIN, Tree-Cycles GIN, BA-Community GIN, logic7 GIN, logic10 GIN, BA-Shapes GIN, Tree-Grid GIN, Infection GIN, MixMotif GIN, Mutagenicity GIN, benzene GIN, logic8 GIN, Graph-SST5 GIN, Reddit GIN]
+    skip: it cannot mask a GIN
+  - {columns: [Crippen GCN, Crippen GIN], skip: it is set to score edges}
   - columns: [Crippen GCN, Crippen GIN]
     rows: [random, SA, IG, DeepLIFT, Grad-CAM, Occlusion, Shapley, GNNExplainer, GNNExplainer + budget, Causal Screening, SubgraphX, Recommended]
     skip: null
@@ -75,17 +91,27 @@ rules:
 profiles:
   standard:
     - set: limit=64
-    - {rows: [PGExplainer + budget], set: limit=256} # it learns from what it explains
+    - {rows: [PGExplainer + budget, ATT, Gem, RG-Explainer, CXPlain], set: limit=256} # they learn from what they explain
+    - {rows: &slow [ATT, Gem, RG-Explainer, CXPlain, GraphMask, PGM-Explainer], skip: too slow for this profile, slow: true}
+    - {rows: *slow, columns: *every, skip: null}
     - {columns: [BA-Shapes GCN, BA-Shapes GIN, BA-Community GCN, BA-Community GIN, Infection GCN, Infection GIN], set: limit=16}
     - {rows: [PGExplainer + budget], columns: [Infection GCN, Infection GIN], set: limit=128}
-    - {rows: [SubgraphX], set: limit=6}
+    - {columns: [Reddit GCN, Reddit GIN], set: limit=6 train.epochs=10}
+    - {rows: [PGExplainer + budget], columns: [Reddit GCN, Reddit GIN], set: limit=24}
+    - {rows: [SubgraphX, GraphMask], set: limit=4}
+    - {rows: [PGM-Explainer], set: limit=12}
   quick:
     - targets: [0]
       set: limit=2 train.epochs=1 train.restarts=1
-    - {rows: [GNNExplainer, GNNExplainer + budget, PGExplainer + budget], set: explainer.epochs=5}
+    - {rows: [GNNExplainer, GNNExplainer + budget, PGExplainer + budget, Gem, CXPlain], set: explainer.epochs=5}
+    - {rows: [ATT], set: explainer.steps=5}
+    - {rows: [RG-Explainer], set: "explainer.updates=1 explainer.pretrain=[1,1]"}
+    - {rows: [GraphMask], set: explainer.algorithm.epochs=2}
+    - {columns: [Graph-SST5 GCN, Graph-SST5 GIN], set: dataset.sentences=40}
+    - {columns: [Reddit GCN, Reddit GIN], set: max_edges=120}
 caveats:
-  - Nothing is tuned, and each method has one seed on each target. GNNExplainer has PyG's penalty. The budget rows also have embedding alignment. Shapley samples 16 orders, and SubgraphX has 5 rollouts of 20 samples, a twentieth of its default.
-  - The rows of a column share their instances, but for SubgraphX, which has fewer, and PGExplainer, which may have more since it learns from them. Robust fidelity has 16 draws.
-  - AUROC is that of an instance's best alternative truth. On Crippen, a regression, atoms are scored, and fidelity is in units of logP.
-  - Recommended was developed on other targets than these, and was fixed before any explainer ran on the first six data sets.
+  - Nothing is tuned, and each method has one seed on each target. GNNExplainer has PyG's penalty. The budget rows also have embedding alignment. Shapley samples 16 orders, and SubgraphX has 5 rollouts of 20 samples, a twentieth of its default. PGM-Explainer scores nodes, so an edge gets the mean of its ends.
+  - The rows of a column share their instances, but for SubgraphX, GraphMask and PGM-Explainer, which have fewer, and the methods that learn from them, which may have more. Robust fidelity has 16 draws.
+  - AUROC is that of an instance's best alternative truth. On Crippen, a regression, atoms are scored, and fidelity is in units of logP. Graph-SST5 and Reddit have no ground truth.
+  - Recommended was developed on other targets of the second group of sets, and was fixed before any explainer ran on the first six data sets.
   - Times are for batches, fitting included, on one core while another job ran.

@@ -58,10 +58,13 @@ def _apart(ranked: list[Standing]) -> list[float]:
 
 def against_cost(experiment: Experiment, results: Results) -> tuple[Figure, list[list[object]]]:
     groups, figure = by_group(experiment, results), Figure(layout="constrained")
-    figure.set_size_inches(6.2 * max(1, len(groups)), 5.6)
+    across, down = min(2, len(groups)), -(-len(groups) // 2)
+    figure.set_size_inches(
+        6.2 * max(1, across), max(5.6, 0.3 * len(experiment.rows)) * max(1, down)
+    )
     points: list[list[object]] = [["group", "row", "mean_rank", "columns", "cost"]]
     for number, (group, ranked) in enumerate(groups.items(), 1):
-        ax, whole = figure.add_subplot(1, len(groups), number), max(e.columns for e in ranked)
+        ax, whole = figure.add_subplot(down, across, number), max(e.columns for e in ranked)
         for each, height in zip(ranked, _apart(ranked), strict=True):
             colour = style.GREY if each.row.lower() in style.REFERENCES else style.COLOURS[0]
             face = colour if each.columns == whole else "white"
