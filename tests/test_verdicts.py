@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gnnxai.experiments.gaps import gaps
+from gnnxai.experiments.gaps import Gap, gaps
 from gnnxai.experiments.intervals import Gain, decide, fresh, gain
 from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import Claim, Comparison, Experiment, Finding, Measure
 from gnnxai.experiments.verdicts import verdicts
+from gnnxai.report import overview
 
 RUNS = 2000
 
@@ -172,3 +173,22 @@ def test_too_few_targets_give_no_verdict():
 def test_the_worst_target_and_the_worst_run():
     assert outcome(BASE).estimate(Measure("m")).worst == 50
     assert outcome(BASE).estimate(Measure("m", worst=True)).mean == 50
+
+
+def test_a_gap_gets_the_cause_that_its_figures_or_a_finding_give():
+    found = [
+        Gap("e", "gain", "a", "X", "m", 1.0, 2.0),
+        Gap("e", "gain", "a", "X", "m", 3.0, 2.0),
+        Gap("e", "gain", "a", "X", "m", 1.0, 2.0, no_room=True),
+        Gap("e", "cell", "a", "X", "m", 3.0, 2.0),
+        Gap("e", "cell", "b", "X", "m", 1.0, 2.0),
+    ]
+    finding = {"experiment": "e", "cause": "the rate", "text": "", "rows": ["a"]}
+    summaries = {"e": {"gaps": [gap._asdict() for gap in found]}, "why": {"findings": [finding]}}
+    assert [row[-2:] for row in overview.gap_table(summaries).rows] == [
+        ["the rate", "why"],
+        [overview.UNCERTAIN, ""],
+        [overview.NO_ROOM, ""],
+        ["the rate", "why"],
+        ["not examined", ""],
+    ]

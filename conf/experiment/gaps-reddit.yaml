@@ -22,7 +22,7 @@ rules:
   - {rows: ["Size brackets, and random edges with tied directions"], against: "Size brackets, and random edges"}
 profiles:
   standard:
-    - set: limit=50 metric.sanity.models=1
+    - set: limit=24 metric.sanity.models=1
   quick:
     - targets: [0]
       set: limit=3 max_edges=120 train.epochs=1

@@ -12,6 +12,7 @@ from gnnxai.report.markup import Table
 Summaries = dict[str, dict[str, Any]]
 EARLIER = "by an earlier rule"
 UNEXAMINED, NO_ROOM = "not examined", "our base method leaves no room"
+UNCERTAIN = "none: the gain is as large, but its interval is wide"
 
 
 def all_verdicts(summaries: Summaries) -> list[Verdict]:
@@ -54,7 +55,9 @@ def gap_table(summaries: Summaries) -> Table:
     findings, rows = _findings(summaries), []
     for gap in (Gap(**each) for s in summaries.values() for each in s.get("gaps", ())):
         causes = [(finding.cause, name) for name, finding in findings if gap.is_in(finding)]
-        cause, where = (NO_ROOM, "") if gap.no_room else [*causes, (UNEXAMINED, "")][0]
+        cause, where = [*causes, (UNEXAMINED, "")][0]
+        if gap.no_room or (gap.of == "gain" and gap.ours >= gap.published):
+            cause, where = NO_ROOM if gap.no_room else UNCERTAIN, ""
         form = "+.3g" if gap.of == "gain" else ".3g"
         values = f"{gap.ours:{form}}", f"{gap.published:{form}}"
         rows.append(

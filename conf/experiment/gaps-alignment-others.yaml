@@ -1,0 +1,28 @@
+title: "Gaps: the gains of alignment on Infection and MixMotif"
+kind: gap
+base: metric=[auroc] explainer.mask=message sparsity.size=0.05 limit=128
+rows:
+  Not tuned: ""
+  Not tuned, with Emb: align=emb align.weight=1.0
+  Not tuned, with Anchor: align=anchor align.weight=1.0
+  Anchor in place of Emb: align=anchor align.weight=1.0
+  The L1 loss: explainer.loss=l1
+  The L1 loss and an extra cross-entropy: explainer.loss=l1+ce
+columns:
+  GNNExplainer, Infection: explainer=gnnexplainer dataset=infection
+  PGExplainer, Infection: explainer=pgexplainer dataset=infection
+  PGExplainer, MixMotif: explainer=pgexplainer dataset=mixmotif
+measures:
+  - {metric: auroc, label: AUROC, scale: 100, format: .1f}
+rules:
+  - targets: 5
+  - {rows: [Anchor in place of Emb], against: "Not tuned, with Emb"}
+  - {rows: [The L1 loss and an extra cross-entropy], against: The L1 loss}
+profiles:
+  standard:
+    - set: seeds=[0,1,2]
+  quick:
+    - targets: [0]
+      set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 explainer.epochs=5
+caveats:
+  - Not tuned means message masks, a size penalty of 0.05 and λ = 1. MixMotif is the unbiased set.
