@@ -2,6 +2,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from math import ceil
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -11,6 +12,7 @@ from zoo import Detector, Net, graphs, planted, random_graph, stock
 
 import gnnxai
 from gnnxai import metrics
+from gnnxai.core.ops import clock
 from gnnxai.explainers import IntegratedGradients, Prior, Random, Saliency
 
 
@@ -232,6 +234,28 @@ def test_time_is_per_instance_and_distinct_run():
         target, result = explained(method)
         frame = gnnxai.evaluate(target, replace(result, seconds=36), "time")
         assert frame["mean"].item() == 36 / 6 / runs
+
+
+def test_time_leaves_out_compiling(monkeypatch):
+    spent = []
+    monkeypatch.setattr(clock, "perf_counter", lambda: sum(spent))
+
+    def slow_to_compile():
+        raise NotImplementedError
+
+    @numba.extending.overload(slow_to_compile)
+    def _():
+        spent.append(100)
+        return lambda: 1
+
+    class Compiles(Random):
+        def explain(self, *arguments):
+            spent.append(2)
+            assert numba.njit(lambda: slow_to_compile())() == 1
+            return super().explain(*arguments)
+
+    assert explained(Compiles())[1].seconds == pytest.approx(2)
+    assert 100 in spent
 
 
 def test_shd_across_targets_compares_other_seeds_of_other_targets():

@@ -113,5 +113,6 @@ caveats:
   - Nothing is tuned, and each method has one seed on each target. GNNExplainer has PyG's penalty. The budget rows also have embedding alignment. Shapley samples 16 orders, and SubgraphX has 5 rollouts of 20 samples, a twentieth of its default. PGM-Explainer scores nodes, so an edge gets the mean of its ends.
   - The rows of a column share their instances, but for SubgraphX, GraphMask and PGM-Explainer, which have fewer, and the methods that learn from them, which may have more. Robust fidelity has 16 draws.
   - AUROC is that of an instance's best alternative truth. On Crippen, a regression, atoms are scored, and fidelity is in units of logP. Graph-SST5 and Reddit have no ground truth.
-  - Recommended was developed on other targets of the second group of sets, and was fixed before any explainer ran on the first six data sets.
+  - Recommended was developed on other targets of sets in the second group. It was fixed before any explainer ran on the first six data sets.
+  - Reddit's targets are trained for 10 epochs only.
   - Times are for batches, fitting included, on one core while another job ran.

@@ -1,6 +1,5 @@
 """Fitting and running an explainer, with the checks that every result goes through."""
 
-import time
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -17,6 +16,7 @@ from gnnxai.core.graphs.instances import Instances
 from gnnxai.core.graphs.items import LEVELS, items_of
 from gnnxai.core.model.checks import require_defined
 from gnnxai.core.model.target import Target
+from gnnxai.core.ops.clock import clock
 from gnnxai.core.ops.seeding import seeded
 from gnnxai.core.scores import Scores
 from gnnxai.core.system.errors import (
@@ -141,7 +141,7 @@ def run(
     check_method(target, instances, explainer)
     if explainer.scored_level == "attributes":
         _check_size(instances, seeds)
-    start = time.perf_counter()
+    start = clock()
     seeding = seeded(seeds[0]) if draws else nullcontext()
     with seeding, target.computing(), torch.inference_mode(False), torch.enable_grad():
         logits = target.outputs(instances)
@@ -162,7 +162,7 @@ def run(
         for index, part in instances.parts():
             given = explainer.explain(watched, part, classes[index], seeds)
             found = _validated(given, part, seeds, name)
-            seconds += time.perf_counter() - start
+            seconds += clock() - start
             doubted = found.doubts
             if found.level in found.levels:
                 items = items_of(part, found.level)
@@ -171,7 +171,7 @@ def run(
                 )
                 doubted |= doubts.of_model(target, part, logits[index], found.level)
             parts.append(replace(found, doubts=doubted))
-            start = time.perf_counter()
+            start = clock()
     found = Scores.join(parts)
     warnings = [*target.traits.warnings, *of_fit]
     warnings += [NO_EDGE_SCORES] * (found.level not in found.levels)
