@@ -11,7 +11,7 @@ measures:
   - {metric: auroc, label: AUROC, scale: 100, format: .1f}
   - {metric: auroc_pooled, label: Pooled over molecules, scale: 100, format: .1f}
 rules:
-  - targets: 5
+  - targets: 10
 profiles:
   standard:
     - set: limit=256 tune.limit=64

@@ -20,3 +20,4 @@ published:
   As reported: {MixMotif: 0.765}
 caveats:
   - The paper's model has an accuracy of 0.994 on its own biased data. That and 0.765 can both hold only from γ = 0.974 up.
+  - Accuracy is over all test graphs. The one explained instance plays no part in it.
