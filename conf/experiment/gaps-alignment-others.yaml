@@ -1,13 +1,16 @@
 title: "Gaps: the gains of alignment on Infection and MixMotif"
 kind: gap
-base: metric=[auroc] explainer.mask=message sparsity.size=0.05 limit=128
+base: metric=[auroc] explainer.mask=message limit=128
 rows:
-  Not tuned: ""
-  Not tuned, with Emb: align=emb align.weight=1.0
-  Not tuned, with Anchor: align=anchor align.weight=1.0
-  Anchor in place of Emb: align=anchor align.weight=1.0
-  The L1 loss: explainer.loss=l1
-  The L1 loss and an extra cross-entropy: explainer.loss=l1+ce
+  Not tuned: sparsity.size=0.05
+  Not tuned, with Emb: sparsity.size=0.05 align=emb align.weight=1.0
+  Not tuned, with Anchor: sparsity.size=0.05 align=anchor align.weight=1.0
+  Anchor in place of Emb: sparsity.size=0.05 align=anchor align.weight=1.0
+  The L1 loss: sparsity.size=0.05 explainer.loss=l1
+  The L1 loss and an extra cross-entropy: sparsity.size=0.05 explainer.loss=l1+ce
+  The budget: sparsity=budget
+  The budget, with Emb: sparsity=budget align=emb align.weight=1.0
+  The budget, with Anchor: sparsity=budget align=anchor align.weight=1.0
 columns:
   GNNExplainer, Infection: explainer=gnnexplainer dataset=infection
   PGExplainer, Infection: explainer=pgexplainer dataset=infection
@@ -18,6 +21,7 @@ rules:
   - targets: 5
   - {rows: [Anchor in place of Emb], against: "Not tuned, with Emb"}
   - {rows: [The L1 loss and an extra cross-entropy], against: The L1 loss}
+  - {rows: ["The budget, with Emb", "The budget, with Anchor"], against: The budget}
 profiles:
   standard:
     - set: seeds=[0,1,2]

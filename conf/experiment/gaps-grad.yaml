@@ -20,3 +20,10 @@ profiles:
       set: limit=12 train.epochs=10 train.restarts=1 tune.limit=6
 published:
   As reported: {GRAD: 78.3}
+findings:
+  - experiment: table2
+    rows: [GRAD]
+    columns: [Mutagenicity]
+    of: [cell]
+    cause: it depends on the target
+    text: GRAD differs by 10 points between targets, and the published figure lies within the uncertainty of our mean. No other mask or averaging raises it.

@@ -21,3 +21,11 @@ published:
 caveats:
   - The paper's model has an accuracy of 0.994 on its own biased data. That and 0.765 can both hold only from γ = 0.974 up.
   - Accuracy is over all test graphs. The one explained instance plays no part in it.
+findings:
+  - experiment: table4
+    topic: Alignment exposes a biased model
+    columns: [Trained on γ = 0.7]
+    measures: [accuracy]
+    of: [gain]
+    cause: at γ = 0.7 a fully trained model has no bias
+    text: At γ = 0.7 a model is worse on unbiased graphs only if training stops early, and then it is worse on its own too. A γ of 0.974 with 20 epochs keeps the paper's accuracy on biased graphs, and gives about two thirds of its loss on unbiased ones.

@@ -16,3 +16,10 @@ profiles:
   quick:
     - targets: [0]
       set: limit=2 max_edges=120 train.epochs=1 train.restarts=1
+findings:
+  - experiment: screening-table2
+    topic: Screening is fast
+    columns: [Mutagenicity]
+    of: [gain]
+    cause: our GNNExplainer runs in batches
+    text: Screening is over ten times as fast as a GNNExplainer that takes one graph at a time, as the paper's does. It is slower only than our batched one.
