@@ -83,7 +83,7 @@ def test_the_advice_on_explainers_is_the_leaderboards():
     means = cells.pivot_table("mean", ["measure", "row"], "column")
     auroc, cost = means.loc["AUROC ↑"], means.loc["Milliseconds per instance ↓"]
     experiment = OmegaConf.load(ROOT / "conf/experiment/leaderboard.yaml")
-    (group, unseen), _, (_, rules) = experiment.options.groups.items()
+    (group, unseen), _, (_, rules), _ = experiment.options.groups.items()
     ranks = output("leaderboard-ranks").set_index(["group", "row"]).loc[group]
     rows = {overrides.split()[0]: row for row, overrides in experiment.rows.items()}
     lines = re.findall(r"\| `(\w+)` \| (.*) \|", page)

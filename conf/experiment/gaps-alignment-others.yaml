@@ -30,3 +30,23 @@ profiles:
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 explainer.epochs=5
 caveats:
   - Not tuned means message masks, a size penalty of 0.05 and λ = 1. MixMotif is the unbiased set.
+findings:
+  - experiment: table2
+    topic: Alignment raises the AUROC
+    columns: [Infection]
+    of: [gain]
+    cause: cause not found
+    text: On Infection, PGExplainer without tuning is level with the published one, and both alignments then lower its AUROC. So our stronger base method is not what hides the gain. Nor is the choice of loss.
+  - experiment: table2
+    topic: Anchors beat absolute distance
+    columns: [Infection]
+    of: [gain]
+    cause: cause not found
+    text: Without tuning, anchors are ahead of absolute distance on Infection only because they do less harm. Neither reaches the method without alignment.
+  - experiment: table4
+    topic: Alignment raises the AUROC
+    columns: [Trained on γ = 0]
+    measures: [auroc]
+    of: [gain]
+    cause: cause not found
+    text: On MixMotif, PGExplainer without tuning collapses on every target, aligned or not. The budget stops the collapse, but its AUROC is near chance, and both alignments take it far below.
