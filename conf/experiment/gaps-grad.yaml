@@ -26,4 +26,4 @@ findings:
     columns: [Mutagenicity]
     of: [cell]
     cause: it depends on the target
-    text: GRAD differs by 10 points between targets, and the published figure lies within the uncertainty of our mean. No other mask or averaging raises it.
+    text: GRAD differs by 10 points or more between targets, and the published figure lies within the uncertainty of our mean. No other mask or averaging raises it.
