@@ -1,6 +1,6 @@
 title: "Gaps: the gains of alignment on Infection and MixMotif"
 kind: gap
-base: metric=[auroc] explainer.mask=message limit=128
+base: metric=[auroc] explainer.mask=message
 rows:
   Not tuned: sparsity.size=0.05
   Not tuned, with Emb: sparsity.size=0.05 align=emb align.weight=1.0
@@ -24,7 +24,7 @@ rules:
   - {rows: ["The budget, with Emb", "The budget, with Anchor"], against: The budget}
 profiles:
   standard:
-    - set: seeds=[0,1,2]
+    - set: seeds=[0,1,2] limit=128
   quick:
     - targets: [0]
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 explainer.epochs=5

@@ -1,6 +1,6 @@
 title: "Gaps: the bias of a model on MixMotif"
 kind: gap
-base: dataset=mixmotif dataset.gamma=0.7 explainer=random metric=[time] seeds=[0] limit=1 'test_on=["dataset.gamma=0.0"]'
+base: dataset=mixmotif dataset.gamma=0.7 explainer=random metric=[time] seeds=[0] 'test_on=["dataset.gamma=0.0"]'
 rows:
   As reported: ""
   5 epochs, in place of 50: train.epochs=5 train.restarts=1
@@ -13,9 +13,11 @@ rules:
   - targets: 5
   - {rows: ["γ = 0.974, and 20 epochs"], against: γ = 0.974}
 profiles:
+  standard:
+    - set: limit=1
   quick:
     - targets: [0]
-      set: train.epochs=1 train.restarts=1
+      set: limit=1 train.epochs=1 train.restarts=1
 published:
   As reported: {MixMotif: 0.765}
 caveats:
