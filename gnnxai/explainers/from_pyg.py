@@ -145,9 +145,11 @@ class FromPyG(Explainer):
             rows = 1 if index is None else graph.num_nodes
             found: dict[str, Any] = {"x": graph.attribute("x"), "edge_index": graph.edge_index}
             found["index"] = index
-            if pyg_quirks.is_pgm(self.algorithm) and graph.task == "graph":
-                found["target"] = pyg_quirks.pgm_target(explainer.algorithm, found["x"])
-            elif explainer.explanation_type.value == "phenomenon":
+            if pyg_quirks.is_pgm(self.algorithm):
+                found["target"] = pyg_quirks.prepare_pgm(
+                    explainer.algorithm, found["x"], graph.task
+                )
+            if found.get("target") is None and explainer.explanation_type.value == "phenomenon":
                 return found | {"target": classes[i].expand(rows, *classes.shape[1:])}
             own = target.regression or target.decide(target.predict(graph)) == classes[i]
             require(

@@ -58,10 +58,14 @@ def is_pgm(algorithm: pyg.ExplainerAlgorithm) -> bool:
     return type(algorithm).__name__ == "PGMExplainer"  # importing its package warns
 
 
-def pgm_target(algorithm: pyg.ExplainerAlgorithm, x: Tensor) -> Tensor:
-    """Fit a private PGMExplainer to a whole graph, and give what it must get as `target`.
+def prepare_pgm(algorithm: pyg.ExplainerAlgorithm, x: Tensor, task: str) -> Tensor | None:
+    """Fit a private PGMExplainer to an instance. For a graph, give what it must get as `target`.
 
-    It takes that not as a class, but as the column of its samples that holds their outcome.
+    It takes that not as a class, but as the column of its samples that holds their outcome. For a
+    node, `max_subgraph_size` only cuts a mask that we do not read, and can raise a KeyError.
     """
+    if task != "graph":
+        algorithm.max_subgraph_size = None
+        return None
     algorithm.max_subgraph_size = min(algorithm.max_subgraph_size or 0, len(x) - 1)
     return x.new_full((1,), len(x)).long()
