@@ -10,7 +10,8 @@ from typed_zoo import PAIRS, RATES, Linker, typed_setting
 from zoo import Detector, Net, graphs, job, planted, random_graph
 
 import gnnxai
-from gnnxai.explainers import GNNExplainer, IntegratedGradients, Saliency
+from gnnxai.explainers import GNNExplainer, IntegratedGradients, Occlusion, Saliency
+from gnnxai.metrics import Stability
 from gnnxai.pyg import FromPyG, ToPyG
 
 MASKS = {"object": "nodes", "common_attributes": "features", "attributes": "attributes"}
@@ -148,3 +149,25 @@ def test_pgm_explainer_ranks_the_nodes_that_matter_and_repeats():
     assert torch.allclose(edges.scores[0], first.node_scores[0, graph.edge_index].mean(0))
     with pytest.raises(gnnxai.GnnxaiError, match="level"):
         job("explainer=pgm", "explainer.level=features").build_explainer()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pgm_explainer_puts_the_explained_node_first():
+    target, graph = gnnxai.Target(Net(pool=None), "node"), random_graph(0)
+    method = job("explainer=pgm").build_explainer()
+    for node in (0, 5):
+        result = gnnxai.explain(target, graph, method, nodes=[node])
+        assert result.to_pyg().node_mask[node] == 1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_method_for_the_predicted_class_only_has_a_stability():
+    data, target = planted(12)[0][1::2], gnnxai.Target(Detector(), "graph")
+    method = job("explainer=pgm", "explainer.level=edges", "explainer.algorithm.num_samples=20")
+    metric = Stability(added=14)  # enough to change some classes
+    pgm, occlusion = (
+        metric.measure(target, gnnxai.explain(target, data, each), None)["stability"].values
+        for each in (method.build_explainer(), Occlusion())
+    )
+    assert 0 < pgm.isnan().sum() < len(data)
+    assert torch.equal(pgm.isnan(), occlusion.isnan())

@@ -54,7 +54,9 @@ class Stability(Metric):
             )
         changed, old = with_random_edges(instances, self.added)
         before, after = (target.decide(target.outputs(each)) for each in (instances, changed))
-        classes = None if target.regression else result.classes
+        classes = None
+        if not target.regression:  # some methods can explain only the class that is predicted
+            classes = torch.where(result.classes == before, after, result.classes)
         again = run(
             target,
             changed,
