@@ -6,8 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from gnnxai.experiments.ranks import spread_ranks
+from gnnxai.report.labels import name_points
 
 BOARD = """
 title: Board
@@ -24,6 +27,25 @@ def test_ranks_span_the_same_scale_where_methods_are_missing():
     values = np.array([[0.9, 0.1, 0.3], [0.5, np.nan, np.nan], [0.5, 0.2, np.nan]])
     expected = [[1, 3, np.nan], [2.5, np.nan, np.nan], [2.5, 1, np.nan]]
     np.testing.assert_array_equal(spread_ranks(values), expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_names_cover_neither_points_nor_each_other(seed):
+    places = np.random.default_rng(seed).normal(size=(23, 2))
+    places[1:3] = places[0]
+    figure = Figure(figsize=(6, 7))
+    ax = figure.add_subplot()
+    ax.plot(*places.T, "o")
+    figure.draw_without_rendering()
+    name_points(ax, {f"Explainer {n}": tuple(place) for n, place in enumerate(places)})
+    figure.draw_without_rendering()
+
+    boxes = [Text.get_window_extent(label) for label in ax.texts]
+    assert len(boxes) == len(places)
+    for box in boxes:
+        assert box.count_overlaps(boxes) == 1
+        assert box.padded(3).count_contains(ax.transData.transform(places)) == 0
+        assert ax.bbox.count_contains(box.corners()) == 4
 
 
 def test_an_added_explainer_is_ranked_with_the_others(gnnxai_command):

@@ -1,12 +1,12 @@
 """A leaderboard's mean ranks, as tables and as a plot of quality against cost."""
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from gnnxai.experiments.ranks import Standing, by_group
+from gnnxai.experiments.ranks import by_group
 from gnnxai.experiments.results import Results
 from gnnxai.experiments.spec import Experiment
 from gnnxai.report import style
+from gnnxai.report.labels import name_points
 from gnnxai.report.markup import Table
 
 RANKS = (
@@ -46,16 +46,6 @@ def ranking(experiment: Experiment, results: Results) -> list[Table]:
     return tables
 
 
-def _apart(ranked: list[Standing]) -> list[float]:
-    """Heights for the labels, each as near its point as those of like cost above it allow."""
-    heights: list[float] = []
-    costs = np.log10([each.cost for each in ranked])
-    for number, each in enumerate(ranked):
-        near = np.abs(costs[:number] - costs[number]) < 0.3 * (np.ptp(costs) + 1)
-        heights.append(max([each.rank, *(np.array(heights)[near] + 0.028 * len(ranked))]))
-    return heights
-
-
 def against_cost(experiment: Experiment, results: Results) -> tuple[Figure, list[list[object]]]:
     groups, figure = by_group(experiment, results), Figure(layout="constrained")
     across, down = min(2, len(groups)), -(-len(groups) // 2)
@@ -65,21 +55,19 @@ def against_cost(experiment: Experiment, results: Results) -> tuple[Figure, list
     points: list[list[object]] = [["group", "row", "mean_rank", "columns", "cost"]]
     for number, (group, ranked) in enumerate(groups.items(), 1):
         ax, whole = figure.add_subplot(down, across, number), max(e.columns for e in ranked)
-        for each, height in zip(ranked, _apart(ranked), strict=True):
+        for each in ranked:
             colour = style.GREY if each.row.lower() in style.REFERENCES else style.COLOURS[0]
             face = colour if each.columns == whole else "white"
             ax.plot(each.cost, each.rank, "o", color=colour, mfc=face)
-            line = {"arrowstyle": "-", "color": "#bbbbbb", "lw": 0.6, "relpos": (0, 0.5)}
-            beside = [e.cost for e in ranked if abs(e.rank - height) < 0.02 * len(ranked)]
-            past = max(cost for cost in [each.cost, *beside] if cost < 3 * each.cost)
-            at = (each.cost, each.rank), (past * 1.35, height)
-            ax.annotate(each.row, *at, va="center", size=8.5, arrowprops=line, parse_math=False)
             points.append([group, each.row, each.rank, each.columns, each.cost])
         ax.set(xscale="log", ylabel="mean rank (a hollow point ran in fewer columns)")
         ax.set_xlabel(experiment.measures[-1].name, parse_math=False)
         ax.set_title(group, fontsize=10, parse_math=False)
-        ax.set_xlim(right=30 * max(each.cost for each in ranked))
+        ax.margins(x=0.12)
         ax.invert_yaxis()
         ax.grid(alpha=0.25)
         ax.spines[["top", "right"]].set_visible(False)
+    figure.draw_without_rendering()
+    for ax, ranked in zip(figure.axes, groups.values(), strict=True):
+        name_points(ax, {each.row: (each.cost, each.rank) for each in ranked})
     return figure, points
