@@ -97,3 +97,10 @@ def test_the_advice_on_explainers_is_the_leaderboards():
     assert f"would average {auroc[[*rules]].max().mean():.1f}" in text
     assert f"more than {means.filter(like='Correlation', axis=0).mean(axis=1).max():.2f}" in text
     assert f"{cost.filter(like='Mutagenicity').loc['Recommended'].mean():.0f} ms on Mutag" in text
+    assert f"{cost[[*rules]].loc['Recommended'].mean():.0f} ms each on the four rules" in text
+    assert f"among {len(ranks)} methods" in text
+    assert f"first of {len(ranks)} on data that it was not developed on" in TEXT
+    assert ranks.mean_rank.rank()["PGExplainer + budget"] > len(ranks) / 2
+    targets = output("leaderboard-targets").set_index(["row", "column", "measure"]).sort_index()
+    each = targets.value["Recommended", "logic7 GIN", "AUROC ↑"]
+    assert f"scores {each.min():.0f} to {each.max():.0f} over the five GINs" in text
