@@ -74,7 +74,8 @@ class Table:
         """As wide as the text. Each part of a cell, up to its semicolon, starts a line."""
         count = len(self.header)
         first = 1 if count == 1 else 0.3 if count < 4 else 0.2 if count < 7 else 0.15
-        shares = [first, *[(0.999 - first) / max(1, count - 1)] * (count - 1)]
+        needs = [max([9, *map(len, name.split())]) for name in self.header[1:]]  # no word breaks
+        shares = [first, *((0.999 - first) * need / sum(needs) for need in needs)]
         columns = "".join(rf"p{{\dimexpr {share:.4f}\linewidth-2\tabcolsep}}" for share in shares)
         head, *body = (
             " & ".join(r"\raggedright{}" + cell.replace("; ", r"\newline{}") for cell in line)
