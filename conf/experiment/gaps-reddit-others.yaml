@@ -39,3 +39,23 @@ published:
     10 clusters, small graphs: [0.825, 0.168, 0.167]
 caveats:
   - Small graphs have at most 300 directed edges, so with size brackets as labels they all have one class.
+findings:
+  - experiment: screening-table1
+    rows: [GNNExplainer]
+    columns: [REDDIT-MULTI-5K]
+    measures: [sanity]
+    cause: both sides share a random start
+    text: With other seeds on the two sides, GNNExplainer's sanity check falls from 0.71 to 0.04, below the published figure.
+  - experiment: screening-table1
+    rows: [SA, IG, DeepLIFT, Grad-CAM]
+    columns: [REDDIT-MULTI-5K]
+    cause: cause not found
+    text: Size brackets as labels do not give the published baselines. Every ACC-AUC rises above 0.95, where the paper has 0.2 to 0.35, and the sanity checks stay high. The cause of these gaps was not found.
+  - &open
+    experiment: screening-table3
+    rows: [Exact, 10 clusters, 15 clusters, 20 clusters, 25 clusters, 30 clusters]
+    measures: [contrastivity, sanity]
+    cause: cause not found
+    text: On small graphs, no row closes a gap of exact or cluster screening. Only 10 clusters were varied. The cause was not found.
+  - {<<: *open, rows: [5 clusters], measures: null}
+  - {<<: *open, topic: Clusters beat exact screening, rows: null, measures: null, of: [gain]}

@@ -30,3 +30,24 @@ published:
   As reported: {REDDIT-MULTI-5K: [0.825, null, 0.168, 0.167]}
 caveats:
   - In the authors' later code a graph takes the label at the position of its node count, in a file that is sorted by label. So the label is a bracket of size. The paper prints an accuracy of 0.978.
+findings:
+  - experiment: screening-table4
+    rows: [REDDIT-MULTI-5K]
+    cause: the labels may be brackets of size
+    text: With size brackets as labels, our k-GNN has the published accuracy (0.980 against 0.978). On that model random edges have an ACC-AUC of 0.96, level with screening, and deleting the top edges changes almost no prediction.
+  - &sample
+    experiment: screening-table1
+    rows: [Causal Screening, 10 clusters]
+    columns: [REDDIT-MULTI-5K]
+    measures: [acc_auc]
+    of: [cell]
+    cause: within the spread of targets and samples
+    text: On this sample, 10 clusters have the published ACC-AUC, and the targets differ by more than the tables' gap. That needs super-edges ranked by their order, since Equation 6 as printed loses 0.29. Tying an edge's directions adds 0.12.
+  - {<<: *sample, experiment: screening-table3}
+  - experiment: screening-table1
+    topic: Screening tells classes apart best
+    rows: [Causal Screening]
+    columns: [REDDIT-MULTI-5K]
+    measures: [contrastivity, sanity]
+    cause: cause not found
+    text: No row brings screening's contrastivity or sanity check near the published 0.17, and size brackets raise both. Their cause was not found.

@@ -56,13 +56,14 @@ def accuracy_text(outcomes: list[Outcome]) -> str:
 
 def uneven_notes(experiment: Experiment, results: Results) -> list[str]:
     """A note on each column whose rows are measured on different instances."""
-    return [
-        f"The rows of {column} are not measured on the same instances: "
-        + ", ".join(f"{row} has {count}" for row, count in counts.items())
-        + "."
-        for column in experiment.columns
-        if (counts := uneven(results, column))
-    ]
+    notes = []
+    for column in experiment.columns:
+        if counts := uneven(results, column):
+            sizes = ", ".join(f"{row} has {count}" for row, count in counts.items())
+            if len({*counts.values()}) == 1:
+                sizes = f"each has {max(counts.values())}, but they differ"
+            notes.append(f"The rows of {column} are not measured on the same instances: {sizes}.")
+    return notes
 
 
 class _Tables:
