@@ -155,8 +155,11 @@ def verify(
         for cell in cells:
             plan.add(cell.experiment, extra, cell.key)
         _complete(plan, launch)
-        table, differing = compared(
-            [(cell, plan.outcome(cell.experiment, cell.key)) for cell in cells]
-        )
+        runs = []
+        for cell in cells:
+            job = plan.jobs[plan.folders[cell.experiment.name, cell.key][0]]
+            learns = not job.untuned_explainer().fitted
+            runs.append((cell, plan.outcome(cell.experiment, cell.key), learns))
+        table, differing = compared(runs)
         print(f"\n{table.text()}")
         return [*plan.failures(), *differing]

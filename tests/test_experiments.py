@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from omegaconf import OmegaConf
 from test_cli import FIXED, RUN
@@ -193,6 +194,27 @@ def test_verify_recomputes_and_can_fail(gnnxai_command, tmp_path, monkeypatch):
     assert (code, "do not give the mean" in printed) == (2, True)
 
 
+def test_verify_allows_only_a_learned_explainer_to_amplify_rounding(gnnxai_command, tmp_path):
+    path = tiny(tmp_path, "table") / "mine/experiment/tiny.yaml"
+    path.write_text(re.sub("tune.trials=2.*", "sparsity=budget", path.read_text()))
+    gnnxai_command(*COMMAND)
+    for shift, failed in ((0.5, 1), (60, 2)):
+        for name, column in (("tiny", "mean"), ("tiny-targets", "value")):
+            frame = pd.read_csv(f"out/{name}.csv")
+            frame.loc[frame.measure == "AUROC", column] += shift
+            frame.to_csv(f"out/{name}.csv", index=False)
+        code, printed = gnnxai_command("experiment=verify", *COMMAND[1:])
+        assert (code, f"{failed} check(s) failed:" in printed) == (1, True), printed
+        assert "  tiny, random" in printed
+
+
+def test_a_sample_has_no_cell_of_times_alone():
+    names = "screening-table2", "table2"
+    loaded = [Experiment.load(cli.CONF / f"experiment/{n}.yaml", "standard") for n in names]
+    cells = sample(loaded, Path(__file__).parents[1] / "outputs/paper", 4, 0)
+    assert [cell.experiment.name for cell in cells] == ["table2"] * 4
+
+
 def test_a_large_experiment_does_not_crowd_out_the_others_in_a_sample():
     names = "leaderboard", "table2", "table4"
     loaded = [Experiment.load(cli.CONF / f"experiment/{n}.yaml", "standard") for n in names]
@@ -278,13 +300,18 @@ def test_a_wrong_experiment_file_is_refused_before_any_job(
     assert not Path("outputs").exists()
 
 
-def test_a_table_says_when_its_rows_differ_in_their_instances(gnnxai_command, tmp_path):
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [("limit=3", "random has 3"), ("dataset.explained=all", "each has 5, but they differ")],
+)
+def test_a_table_says_when_its_rows_differ_in_their_instances(
+    setting, said, gnnxai_command, tmp_path
+):
     path = tiny(tmp_path, "table") / "mine/experiment/tiny.yaml"
-    path.write_text(
-        path.read_text().replace("- targets: [0, 1]", "- {rows: [random], set: limit=3}")
-    )
+    rule = f"- {{rows: [random], columns: [Tree], set: {setting}}}"
+    path.write_text(path.read_text().replace("- targets: [0, 1]", rule))
     gnnxai_command(*COMMAND)
-    assert "not measured on the same instances: random has 3" in Path("out/tiny.md").read_text()
+    assert f"not measured on the same instances: {said}" in Path("out/tiny.md").read_text()
 
 
 def test_absent_data_replaces_a_table_only_if_the_table_lacked_it_too(tmp_path):

@@ -49,6 +49,11 @@ def _stored(experiment: Experiment, folder: Path) -> "pd.DataFrame":
         raise DataError(f"Cannot verify the values in {path}: {error}.") from error
 
 
+def _alone(measure: Measure) -> bool:
+    """Whether a run on one target can repeat it."""
+    return not (measure.worst or measure.metric == "time")
+
+
 def sample(experiments: Sequence[Experiment], folder: Path, count: int, seed: int) -> list[Sampled]:
     """`count` cells, each on one of its own targets unless the command has chosen others.
 
@@ -60,6 +65,7 @@ def sample(experiments: Sequence[Experiment], folder: Path, count: int, seed: in
     for experiment in experiments:
         if (folder / f"{experiment.name}-targets.csv").exists():
             frame, known = _stored(experiment, folder), experiment.cells()
+            frame = frame[frame["measure"].isin([m.name for m in experiment.measures if _alone(m)])]
             for key, lines in frame.groupby(["row", "column"], sort=False):
                 if key in known and not known[key].slow and lines["target_seed"].nunique() > 1:
                     own = Targets(1, draw.choice(lines["target_seed"].tolist()))
@@ -71,31 +77,30 @@ def sample(experiments: Sequence[Experiment], folder: Path, count: int, seed: in
     return [cell for turn in turns for cell in turn if cell][:count]
 
 
-def _repeatable(outcome: Outcome, measure: Measure) -> bool:
-    quantity = outcome.quantity(measure)
-    return not (measure.worst or quantity.across_targets or measure.metric == "time")
-
-
-def compared(cells: Sequence[tuple[Sampled, Outcome]]) -> tuple[Table, list[str]]:
+def compared(cells: Sequence[tuple[Sampled, Outcome, bool]]) -> tuple[Table, list[str]]:
     """A line for each measure of each cell, and those that do not agree.
 
-    A target with the stored weights must give the stored value. Others must have a mean inside
-    the cell's interval for so many new targets, whose level is corrected for the number of lines.
+    A target with the stored weights must give the stored value. But a cell that is flagged as
+    learning amplifies rounding, so it may move by a point, or by the spread between its seeds.
+    Other targets must have a mean inside the cell's interval for so many new ones, whose level
+    is corrected for the number of lines.
     """
     checks = [
-        (cell, outcome, measure, lines)
-        for cell, outcome in cells
+        (cell, outcome, learns, measure, lines)
+        for cell, outcome, learns in cells
         for measure in cell.experiment.measures
         if len(lines := cell.stored[cell.stored["measure"] == measure.name]) > 1
-        and _repeatable(outcome, measure)
+        and not outcome.quantity(measure).across_targets
     ]
     rows = []
-    for cell, outcome, measure, lines in checks:
+    for cell, outcome, learns, measure, lines in checks:
         estimate, form = outcome.estimate(measure), measure.format
         now = np.nan if estimate is None else estimate.mean * measure.scale
         same = lines[lines["weights"].isin([r["target"]["weights"] for r in outcome.records])]
         if len(same) == len(outcome.records):
             then, half, basis = same["value"].mean(), ROUNDING * measure.scale, "the same weights"
+            if learns and estimate:
+                half = max(POINT, estimate.seeds or 0) * measure.scale
         else:
             expected = fresh(lines["value"].to_numpy(), len(outcome.records))
             then, high = expected.mean, expected.interval(ALPHA / len(checks))[1]

@@ -231,11 +231,15 @@ class Job:
         require(isinstance(explainer, Explainer), f"{explainer!r} must subclass gnnxai.Explainer.")
         return explainer
 
+    def untuned_explainer(self) -> Explainer:
+        """With the first value of each searched setting, to ask what none of them changes."""
+        first = {key: s[0] if isinstance(s, list) else s["low"] for key, s in self.searched.items()}
+        return self.changed(first).build_explainer()
+
     @property
     def level(self) -> str:
-        """What the explainer ranks. No setting that is searched changes it."""
-        first = {key: s[0] if isinstance(s, list) else s["low"] for key, s in self.searched.items()}
-        return self.changed(first).build_explainer().scored_level
+        """What the explainer ranks."""
+        return self.untuned_explainer().scored_level
 
     def build_metrics(self) -> dict[str, Metric]:
         return {name: build(section) for name, section in self.metric.items()}
