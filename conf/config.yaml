@@ -65,6 +65,9 @@ hydra:
       simple:
         format: "%(asctime)s %(levelname)s %(message)s"
         datefmt: "%H:%M:%S"
+    loggers:  # these log every request for Graph-SST5's encoder
+      httpx: {level: WARNING}
+      httpx2: {level: WARNING}
   help:
     template: |
       gnnxai explains graph neural networks and tests the explanations.

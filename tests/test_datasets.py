@@ -192,9 +192,11 @@ class TestSentences:
             assert sentence.tokens == text.replace("\\/", "/").replace("\\*", "*").split(" ")
 
     def test_an_interrupted_build_continues_and_matches_the_parses(
-        self, sst, expected, monkeypatch
+        self, sst, expected, monkeypatch, caplog
     ):
-        builder, built = sst.Builder(), []
+        with caplog.at_level("INFO", "gnnxai"):
+            builder, built = sst.Builder(), []
+        assert "Building Graph-SST5" in caplog.text
 
         def features(sentences):
             built.append(len(sentences))

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gnnxai.core.system.errors import DataError, GnnxaiError, missing_extra, require_count
+from gnnxai.core.system.errors import DataError, GnnxaiError, log, missing_extra, require_count
 from gnnxai.core.system.progress import progress
 from gnnxai.core.system.storage import Bundle, cached
 from gnnxai.datasets.archive import decode, fetch, read_text_files
@@ -76,6 +76,7 @@ class Builder:
             self.encoder = transformers.AutoModel.from_pretrained(encoder, use_safetensors=True)
         except OSError as error:
             raise DataError(f"Could not load the encoder {encoder!r}: {error}") from error
+        log.info("Building Graph-SST5, once. All of it takes 11 to 35 minutes on one core.")
 
     def heads(self, sentences: Sequence[list[str]]) -> list[list[int]]:
         """Each word's head, -1 for the root. Every input is parsed as exactly one sentence."""
