@@ -21,7 +21,7 @@ from gnnxai import cli, launch
 from gnnxai.core.system.spreadsheet import csv_text
 from gnnxai.experiments.queue import seconds_left
 from gnnxai.experiments.results import Outcome
-from gnnxai.experiments.spec import PROFILES, Experiment
+from gnnxai.experiments.spec import PROFILES, Experiment, Measure
 from gnnxai.experiments.verdicts import verdicts
 from gnnxai.explainers import Random
 from gnnxai.report.markup import Table
@@ -260,6 +260,20 @@ def test_every_experiment_file_is_consistent(path, caplog):
     assert [verdict.verdict for verdict in verdicts(experiment, unrun)] == ["not run"] * count
     assert count or path.stem == "screening-blocks" or experiment.kind not in ("table", "sweep")
     assert job(*[cell for cell in cells.values() if not cell.skip][-1].overrides).build_metrics()
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "text"),
+    [(".3g", 2113.4, "2110"), (".2g", 0.0123, "0.012"), (".1e", 2113.4, "2.1e+03")],
+)
+def test_significant_digits_need_no_exponent(form, value, text):
+    assert Measure("time", format=form).text(value) == text
+
+
+def test_a_latex_column_is_as_wide_as_its_lines_need():
+    table = Table(["", "Mean nodes", "Accuracy"], [["a", "7", "0.813 [0.008]; worst 0.799"]])
+    _, narrow, wide = map(float, re.findall(r"dimexpr ([\d.]+)", table.latex()))
+    assert wide / narrow == pytest.approx(15 / 7, abs=0.01)
 
 
 def test_names_stay_text():

@@ -77,6 +77,11 @@ class Measure:
     def name(self) -> str:
         return self.label or self.metric + f" at {self.at}" * (self.at is not None)
 
+    def text(self, value: float) -> str:
+        """In the measure's format, but 2110 where so many digits would give 2.11e+03."""
+        text = format(value, self.format)
+        return f"{float(text):.0f}" if self.format.endswith("g") and "e+" in text else text
+
 
 @dataclass
 class Rule:

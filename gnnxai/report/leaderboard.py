@@ -29,18 +29,14 @@ def ranking(experiment: Experiment, results: Results) -> list[Table]:
         body = []
         for row, rank, columns, spent, measures in ranked:
             cells = [
-                "{:{f}}{}; rank {:.1f}".format(
-                    measures[m.name][0],
-                    mark(experiment, row, m.metric),
-                    measures[m.name][1],
-                    f=m.format,
-                )
+                f"{m.text(measures[m.name][0])}{mark(experiment, row, m.metric)}; "
+                f"rank {measures[m.name][1]:.1f}"
                 if m.name in measures
                 else ""
                 for m in shown
             ]
             count = f"{columns} of {len(experiment.options.groups[group])}"
-            body.append([row, f"{rank:.1f}", *cells, f"{spent:{cost.format}}", count])
+            body.append([row, f"{rank:.1f}", *cells, cost.text(spent), count])
         header = ["", "Mean rank ↓", *(m.name for m in shown), cost.name, "Columns"]
         tables.append(Table(header, body, group, [[0, 1]]))
     return tables

@@ -9,6 +9,7 @@ from gnnxai.experiments.intervals import OUTCOMES
 
 # Each verdict's class in a page.
 MARKS = dict(zip(OUTCOMES, ("yes", "less", "no", "against", "open"), strict=True))
+_LETTERS = 84  # that fit in 5.5 in beside a LaTeX table's first column
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -40,6 +41,19 @@ def markdown_text(text: str) -> str:
     # Brackets only make a link with a parenthesis straight after them.
     escaped = re.sub(r"[\\`*|<>&$]|(?<=\])\(|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)
     return escaped.replace("\n", " ")
+
+
+def _widths(columns: list[tuple[str, ...]]) -> list[float]:
+    """In letters. Words get their room first, and what is left goes to cells' longer lines."""
+    least, wishes = [], []
+    for name, *cells in columns:
+        words = (min(9, len(word)) for cell in cells for word in cell.split())
+        titles = (len(word) + sum(map(str.isupper, word)) / 2 for word in name.split())
+        least.append(2 + max([0, *titles, *words]))
+        lines = (min(16, len(line)) for cell in cells for line in cell.split("; "))
+        wishes.append(max([0, *(2 + line - least[-1] for line in lines)]))
+    share = min(1, max(0, _LETTERS - sum(least)) / max(1, sum(wishes)))
+    return [need + share * wish for need, wish in zip(least, wishes, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,7 @@ class Table:
         """As wide as the text. Each part of a cell, up to its semicolon, starts a line."""
         count = len(self.header)
         first = 1 if count == 1 else 0.3 if count < 4 else 0.2 if count < 7 else 0.15
-        needs = [max([9, *map(len, name.split())]) for name in self.header[1:]]  # no word breaks
+        needs = _widths([*zip(self.header, *self.rows, strict=True)][1:])
         shares = [first, *((0.999 - first) * need / sum(needs) for need in needs)]
         columns = "".join(rf"p{{\dimexpr {share:.4f}\linewidth-2\tabcolsep}}" for share in shares)
         head, *body = (

@@ -29,12 +29,12 @@ def cell_text(outcome: Outcome, measure: Measure) -> str:
         known = measure.metric in outcome.records[0]["metrics"]
         missing, total = outcome.undefined(measure)
         return "not measured" if not known else f"undefined in {missing} of {total}"
-    form = measure.format
-    text = f"{estimate.mean * scale:{form}}"
+    text = measure.text(estimate.mean * scale)
     if estimate.seeds is not None and not measure.mean_only:
-        text += f" ± {estimate.seeds * scale:{form}}"
+        text += f" ± {measure.text(estimate.seeds * scale)}"
     if estimate.targets is not None:
-        text += f" [{estimate.targets * scale:{form}}]; worst {estimate.worst * scale:{form}}"
+        text += f" [{measure.text(estimate.targets * scale)}]"
+        text += f"; worst {measure.text(estimate.worst * scale)}"
     if len(estimate.per_target) < len(outcome.records):
         text += f"; defined on {len(estimate.per_target)} targets"
     return text + (f"; {estimate.undefined} undefined" if estimate.undefined else "")
