@@ -23,6 +23,7 @@ measures:
   - {metric: fidelity_removal, at: mean, label: Mean height of the curve ↓}
 rules:
   - targets: 10
+  - {columns: [Tree-Grid], targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]}
   - {rows: [prior], columns: [Graph-SST5], skip: words have no types}
 profiles:
   standard:

@@ -34,7 +34,7 @@ options:
 measures:
   - {metric: auroc, label: Edge AUROC ↑, scale: 100, format: .1f}
 rules:
-  - targets: 10
+  - targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
 profiles:
   standard:
     - {columns: [Mutagenicity], set: limit=256 tune.limit=64}

@@ -23,6 +23,7 @@ measures:
   - {metric: sanity_auroc, label: AUROC on untrained models, scale: 100, format: .1f, marked: false}
 rules:
   - targets: 10
+  - {columns: [Tree-Grid, Mutagenicity], targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]}
   - rows: [prior, GNNExplainer + budget (ours), PGExplainer + budget (ours)]
     set: metric=[auroc,fidelity,sanity]
 profiles:

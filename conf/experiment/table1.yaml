@@ -12,6 +12,7 @@ columns: {all: ""}
 options: {directed: [Infection]}
 rules:
   - targets: 10
+  - {rows: [Tree-Grid, Mutagenicity, MixMotif], targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]}
 profiles:
   standard:
     - {rows: [Graph-SST5], targets: 5}

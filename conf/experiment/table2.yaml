@@ -25,6 +25,7 @@ measures:
   - {metric: auroc, label: Edge AUROC ↑, scale: 100, format: .1f, miss: 3}
 rules:
   - targets: 10
+  - {columns: [Tree-Grid, Mutagenicity], targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]}
 profiles:
   standard:
     # One tuning seed serves where seeds agree: on these two sets, and for GNNExplainer.

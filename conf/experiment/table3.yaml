@@ -24,7 +24,7 @@ measures:
   - {metric: shd, at: 6, label: Top 6 ↓, format: .2f}
   - {metric: shd_across_targets, at: 6, label: Top 6 across targets ↓, format: .2f, mean_only: true}
 rules:
-  - targets: 10
+  - targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
 profiles:
   standard:
     - {columns: [Mutagenicity], set: limit=256 tune.limit=64}

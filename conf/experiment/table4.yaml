@@ -17,7 +17,7 @@ measures:
   - {metric: auroc, label: AUROC on the motif, marked: false}
   - {metric: motif_gap, label: Deletion beyond the motif's ↑}
 rules:
-  - targets: 10
+  - targets: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
 profiles:
   standard:
     - set: limit=300 tune.limit=64
