@@ -1,4 +1,4 @@
-title: "Gaps: the gains of alignment on Infection and MixMotif"
+title: "Gaps: the gains of alignment on BA-Shapes, Infection and MixMotif"
 kind: gap
 base: metric=[auroc] explainer.mask=message
 rows:
@@ -12,6 +12,8 @@ rows:
   The budget, with Emb: sparsity=budget align=emb align.weight=1.0
   The budget, with Anchor: sparsity=budget align=anchor align.weight=1.0
 columns:
+  GNNExplainer, BA-Shapes: explainer=gnnexplainer dataset=ba_shapes
+  PGExplainer, BA-Shapes: explainer=pgexplainer dataset=ba_shapes
   GNNExplainer, Infection: explainer=gnnexplainer dataset=infection
   PGExplainer, Infection: explainer=pgexplainer dataset=infection
   PGExplainer, MixMotif: explainer=pgexplainer dataset=mixmotif
