@@ -25,14 +25,16 @@ def verdicts(claim):
 
 
 def test_the_table_is_table_2():
-    header, _, *lines = (line.split("|")[2:-1] for line in re.findall(r"^\|.*", README, re.M)[:6])
+    table = re.findall(r"^\|.*", README, re.M)[:7]
+    header, _, counts, *lines = (line.split("|")[2:-1] for line in table)
     cells = output("table2").set_index(["row", "column"])
     for row, line in zip(ROWS, lines, strict=True):
-        for column, text in zip(header, line, strict=True):
+        for column, count, text in zip(header, counts, line, strict=True):
             cell = cells.loc[row, column.strip()]
             published = f" ({cell.published:.1f})" * bool(pd.notna(cell.published))
             assert text.strip() == f"{cell['mean']:.1f}{published}"
-            assert f"the mean of {cell.targets} trained targets × {cell.seeds} seeds" in TEXT
+            assert int(count) == cell.targets
+            assert f"the mean over trained targets × {cell.seeds} seeds" in TEXT
     sizes = cells.instances["prior"]
     assert f"samples of {sizes.Infection} nodes and {sizes.Mutagenicity} molecules" in TEXT
 
@@ -44,9 +46,16 @@ def test_alignment():
         f"helps GNNExplainer in {gnn.verdict.isin(GAINS).sum()} of {len(gnn)} comparisons "
         f"and harms it in {len(harmed)}, both on {' and '.join({*harmed.column})}."
     ) in TEXT
-    assert f"gains in {len(helped)} of {len(pg)}, by {helped.gain.max():.1f} points" in TEXT
+    undecided = (pg.verdict == "inconclusive").sum()
+    assert f"gains in {len(helped)} of {len(pg)}, but {undecided} are inconclusive" in TEXT
     for claim in ("Anchors beat absolute distance", "lowers the top-6 SHD"):
         assert not verdicts(claim).verdict.isin(GAINS).any()
+
+
+def test_how_many_verdicts_are_inconclusive():
+    tested = output("verdicts").dropna(subset="gain").verdict
+    undecided = (tested == "inconclusive").sum()
+    assert f"Of the {len(tested)} that could be tested, {undecided} are inconclusive" in TEXT
 
 
 def test_where_the_budget_is_weak():
