@@ -10,7 +10,7 @@ from gnnxai.experiments.gaps import Gap, gaps
 from gnnxai.experiments.intervals import Gain, decide, fresh, gain
 from gnnxai.experiments.results import Outcome
 from gnnxai.experiments.spec import Claim, Comparison, Experiment, Finding, Measure
-from gnnxai.experiments.verdicts import verdicts
+from gnnxai.experiments.verdicts import Verdict, verdicts
 from gnnxai.report import overview
 
 RUNS = 2000
@@ -192,3 +192,11 @@ def test_a_gap_gets_the_cause_that_its_figures_or_a_finding_give():
         ["the rate", "why"],
         ["not examined", ""],
     ]
+
+
+@pytest.mark.parametrize(("second", "cause"), [("holds", ""), ("no gain", "the rate")])
+def test_only_a_topic_that_falls_short_is_given_a_cause(second, cause):
+    judged = [Verdict("e", "c", "X", each, topic="t")._asdict() for each in ("holds", second)]
+    finding = {"experiment": "e", "cause": "the rate", "text": "", "topic": "t"}
+    summaries = {"e": {"verdicts": judged, "gaps": [], "findings": [finding]}}
+    assert overview.by_topic(summaries).rows[0][-1] == cause

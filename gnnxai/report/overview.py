@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from gnnxai.experiments.gaps import Gap
-from gnnxai.experiments.intervals import OUTCOMES
+from gnnxai.experiments.intervals import HOLDS, OUTCOMES
 from gnnxai.experiments.spec import Finding
 from gnnxai.experiments.verdicts import Verdict
 from gnnxai.report.markup import Table
@@ -47,7 +47,8 @@ def by_topic(summaries: Summaries) -> Table:
     findings, rows = [finding for _, finding in _findings(summaries)], []
     for topic, judged in topics.items():
         causes = dict.fromkeys(finding.cause for finding in findings if finding.topic == topic)
-        rows.append([topic, tally(judged), "; ".join(causes)])
+        falls_short = any(each.verdict != HOLDS for each in judged)
+        rows.append([topic, tally(judged), "; ".join(causes) if falls_short else ""])
     return Table(["Claim", "Verdicts, one per method and data set", "Why it falls short"], rows)
 
 
