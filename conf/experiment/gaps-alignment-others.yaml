@@ -35,10 +35,22 @@ caveats:
 findings:
   - experiment: table2
     topic: Alignment raises the AUROC
+    columns: [BA-Shapes]
+    of: [gain]
+    cause: on BA-Shapes, tuning gives the same gain
+    text: On BA-Shapes, PGExplainer without tuning mostly collapses, and either alignment lifts it from 63 to 100. So alignment helps there, but tuning the base method gives the same.
+  - experiment: table2
+    topic: Anchors beat absolute distance
+    columns: [BA-Shapes]
+    of: [gain]
+    cause: cause not found
+    text: Anchors are not ahead of absolute distance on BA-Shapes without tuning either. With PGExplainer both are at the ceiling.
+  - experiment: table2
+    topic: Alignment raises the AUROC
     columns: [Infection]
     of: [gain]
     cause: cause not found
-    text: On Infection, PGExplainer without tuning is level with the published one, and both alignments then lower its AUROC. So our stronger base method is not what hides the gain. Nor is the choice of loss.
+    text: On Infection, PGExplainer without tuning is level with the published one, and neither alignment then raises its AUROC. So our stronger base method is not what hides the gain. Nor is the choice of loss.
   - experiment: table2
     topic: Anchors beat absolute distance
     columns: [Infection]

@@ -47,22 +47,34 @@ findings:
     columns: [Mutagenicity]
     measures: [sanity]
     cause: both sides share a random start
-    text: With other seeds on the two sides, GNNExplainer's sanity check falls from 0.74 to 0.12, the published figure. So that figure can come from the random start alone.
+    text: With other seeds on the two sides, GNNExplainer's sanity check falls from 0.71 to 0.12, the published figure. So that figure can come from the random start alone.
   - experiment: screening-table1
     rows: [GNNExplainer]
     columns: [Mutagenicity]
     measures: [acc_auc]
     cause: in part, nodes without edges go
-    text: Where nodes that lose their edges stay, GNNExplainer regains half of its gap in ACC-AUC.
+    text: Where nodes that lose their edges stay, GNNExplainer regains over half of its gap in ACC-AUC.
   - experiment: screening-table1
     rows: [IG]
     columns: [Mutagenicity]
     measures: [acc_auc]
     cause: what the gradient is taken by
-    text: IG's ACC-AUC is 0.14 higher by message weights than by edge features, and the published figure lies between the two.
+    text: IG's ACC-AUC is 0.19 higher by message weights than by edge features, and the published figure lies between the two.
+  - experiment: screening-table1
+    rows: [SA]
+    columns: [Mutagenicity]
+    measures: [sanity]
+    cause: what the gradient is taken by
+    text: By message weights, SA's sanity check falls from 0.28 to 0.21, level with the published figure.
+  - experiment: screening-table1
+    rows: [SA, DeepLIFT]
+    columns: [Mutagenicity]
+    measures: [acc_auc]
+    cause: perhaps, directions that are not tied
+    text: With directions tied, SA and DeepLIFT have the published ACC-AUC. Five targets cannot tell that change from chance.
   - experiment: screening-table1
     rows: [DeepLIFT, Grad-CAM, CXPlain, Causal Screening]
     columns: [Mutagenicity]
     of: [cell]
     cause: cause not found
-    text: No row closes a gap of DeepLIFT, Grad-CAM, CXPlain or Causal Screening. Their cause was not found.
+    text: No row closes another gap of DeepLIFT, or one of Grad-CAM, CXPlain or Causal Screening. Their cause was not found.
