@@ -32,19 +32,19 @@ profiles:
       set: seeds=[0,1] limit=12 train.epochs=10 train.restarts=1 explainer.epochs=5
 caveats:
   - Not tuned means message masks, a size penalty of 0.05 and λ = 1. MixMotif is the unbiased set.
-findings:
-  - experiment: table2
-    topic: Alignment raises the AUROC
-    columns: [BA-Shapes]
-    of: [gain]
-    cause: on BA-Shapes, tuning gives the same gain
-    text: On BA-Shapes, PGExplainer without tuning mostly collapses, and either alignment lifts it from 63 to 100. So alignment helps there, but tuning the base method gives the same.
+findings: # a gap takes the first finding that fits it
   - experiment: table2
     topic: Anchors beat absolute distance
     columns: [BA-Shapes]
     of: [gain]
     cause: cause not found
     text: Anchors are not ahead of absolute distance on BA-Shapes without tuning either. With PGExplainer both are at the ceiling.
+  - experiment: table2
+    topic: Alignment raises the AUROC
+    columns: [BA-Shapes]
+    of: [gain]
+    cause: on BA-Shapes, tuning gives the same gain
+    text: On BA-Shapes, PGExplainer without tuning mostly collapses, and either alignment lifts it from 63 to 100. So alignment helps there, but tuning the base method gives the same.
   - experiment: table2
     topic: Alignment raises the AUROC
     columns: [Infection]
