@@ -48,6 +48,9 @@ def test_alignment():
     ) in TEXT
     undecided = (pg.verdict == "inconclusive").sum()
     assert f"gains in {len(helped)} of {len(pg)}, but {undecided} are inconclusive" in TEXT
+    untuned = output("gaps-alignment-others").query("column == 'PGExplainer, BA-Shapes'")
+    auroc = untuned.set_index("row")["mean"]
+    assert auroc["Not tuned"] < 70 < 99 < auroc.filter(regex="^Not tuned, with").min()
     for claim in ("Anchors beat absolute distance", "lowers the top-6 SHD"):
         assert not verdicts(claim).verdict.isin(GAINS).any()
 
